@@ -1,0 +1,16 @@
+"""Counting how many spans are open at once."""
+
+import polars as pl
+
+
+def open_at_once(spans: pl.DataFrame) -> pl.DataFrame:
+    """A step series of `t_us` and `value`. A span that ends as another starts overlaps nothing."""
+    opened = spans.select(t_us=pl.col("start_us").sort(), value=pl.lit(1, pl.Int32))
+    closed = spans.select(t_us=pl.col("end_us").sort(), value=pl.lit(-1, pl.Int32))
+    steps = closed.merge_sorted(opened, "t_us").with_columns(pl.col("value").cum_sum())
+    return steps.filter(pl.col("t_us").ne_missing(pl.col("t_us").shift(-1)))
+
+
+def time_inside(spans: pl.DataFrame, start_us: int) -> int:
+    """The spans' total length from `start_us` on. In one interval of a run, some began earlier."""
+    return int((spans["end_us"] - spans["start_us"].clip(start_us)).clip(0).sum())

@@ -1,0 +1,3 @@
+from slicetime.cli import main
+
+main()

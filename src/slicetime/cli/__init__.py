@@ -1,0 +1,109 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import gc
+import importlib.metadata
+import io
+import os
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from slicetime.cli import (
+    console,
+    plot,
+    plugins,
+    stats,
+    summary,
+)
+from slicetime.errors import SlicetimeError, SlicetimeWarning
+
+COMMANDS = (
+    summary.summary,
+    stats.stats,
+    plot.plot,
+    plugins.plugins,
+)
+BAD_INPUT = 2
+
+
+class SummaryByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args and console.is_terminal(sys.stdin):
+            args = ["--help"]
+        if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            self._catch_typo(args[0] if args else "-")
+            args = ["summary", *args]
+        return super().parse_args(ctx, args)
+
+    def _catch_typo(self, word: str) -> None:
+        import difflib
+
+        close = difflib.get_close_matches(word, self.commands, n=1, cutoff=0.7)
+        if close and word.isalpha() and not os.access(word, os.F_OK):
+            raise SlicetimeError(f"no command or file {word!r}; did you mean '{close[0]}'?")
+
+
+app = typer.Typer(
+    cls=SummaryByDefault,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    subcommand_metavar="[COMMAND] [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in COMMANDS:
+    # Everything after a wrapped command's first word is its own.
+    wraps = command.__name__ in ("record", "sweep")
+    app.command(context_settings={"allow_interspersed_args": not wraps})(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        console.result(f"slicetime {importlib.metadata.version('slicetime')}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find out why an x264 encode is slow, late or not using your cores.
+
+    \b
+      slicetime record -o run.log -- ffmpeg -i in.mp4 -c:v libx264 out.mp4
+      slicetime diagnose run.log
+      slicetime plot run.log -o run.png
+
+    Without a command, 'slicetime [-v] [LOG...]' prints the summary.
+    """
+
+
+def run(args: list[str]) -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", SlicetimeWarning)
+        warnings.showwarning = lambda message, *_: console.warn(str(message))
+        try:
+            return int(app(args, prog_name="slicetime", standalone_mode=False) or 0)
+        except SlicetimeError as error:
+            console.note(str(error))
+        except typer.TyperException as error:
+            context = getattr(error, "ctx", None)
+            where = context.command_path if context else "slicetime"
+            reason = getattr(error, "format_message", error.__str__)()
+            console.note(f"{' '.join(reason.split()).rstrip('.')}; see '{where} --help'")
+        return BAD_INPUT
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    # Spares the interpreter a last walk over everything that polars and matplotlib imported.
+    gc.freeze()
+    sys.exit(status)

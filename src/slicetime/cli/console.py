@@ -1,0 +1,74 @@
+"""Results to stdout; warnings and progress to stderr."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TextIO
+
+import typer
+
+from slicetime.errors import SlicetimeError
+from slicetime.output.text import printable
+
+GATE_FAILED, INTERRUPTED = 1, 130
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def result(text: str, *, status_if_closed: int = 0) -> None:
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        # Python flushes stdout again on exit, and would report the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(status_if_closed) from error
+        raise SlicetimeError(f"cannot write to stdout: {error.strerror}") from error
+
+
+def gated_result(text: str, failures: list[str]) -> None:
+    """A failed gate fails the command even if nobody reads the result."""
+    result(text, status_if_closed=GATE_FAILED if failures else 0)
+    for failure in failures:
+        note(f"failed: {failure}")
+    if failures:
+        raise typer.Exit(GATE_FAILED)
+
+
+def note(message: str) -> None:
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(f"slicetime: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+@contextmanager
+def progress(
+    total: float | None, *, after_s: float = 0, wanted: bool = True
+) -> Iterator[Callable[[float, str], None]]:
+    """Gives a function to report with. The bar shows only on a terminal, after `after_s`."""
+    if not (wanted and is_terminal(sys.stderr)):
+        yield lambda done, label: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("", total=total)
+    due = time.monotonic() + after_s
+    with ExitStack() as stack:
+
+        def report(done: float, label: str) -> None:
+            bar.update(task, completed=done, description=label)
+            if time.monotonic() >= due and not bar.live.is_started:
+                stack.enter_context(bar)
+
+        yield report

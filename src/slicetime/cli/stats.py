@@ -1,0 +1,68 @@
+from typing import Annotated
+
+import typer
+
+from slicetime.cli import console, options
+from slicetime.cli.traces import Traces
+from slicetime.errors import SlicetimeError
+from slicetime.output.text import as_json
+
+
+def stats(
+    logs: options.Logs = None,
+    json: options.Json = False,
+    every: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            callback=options.positive,
+            help="Print each interval of the trace as it ends, and forget it.",
+        ),
+    ] = None,
+    fail_if: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="Exit 1 if it holds: 'slice.p99>40ms', 'fps<30'."),
+    ] = None,
+    run: options.RunNumber = None,
+    phase: options.Phases = None,
+    plugin: options.PluginSpecs = None,
+    time_unit: options.TimeUnit = "us",
+) -> None:
+    """Print each phase's count, mean, percentiles and share."""
+    from slicetime.analysis.gates import Gate
+    from slicetime.analysis.stats import run_stats
+    from slicetime.output.stats_text import stats_json, stats_text
+
+    if every and fail_if:
+        raise SlicetimeError("--fail-if judges whole runs; use it without --every")
+    gates = [Gate.parse(text) for text in fail_if or ()]
+    traces = Traces(logs, phase, plugin, time_unit)
+    if every:
+        _print_intervals(traces, round(every * 1e6), run, json=json)
+    else:
+        results = [run_stats(r, traces.plugins.measure(r).metrics) for r in traces.chosen_runs(run)]
+        failures = [failure for s in results for gate in gates if (failure := gate.failure(s))]
+        if json:
+            text = as_json({"runs": [stats_json(result) for result in results]})
+        else:
+            text = "\n\n".join(map(stats_text, results))
+        console.gated_result(text, failures)
+    traces.finish()
+
+
+def _print_intervals(traces: Traces, length_us: int, number: int | None, *, json: bool) -> None:
+    from slicetime.analysis.stats import run_stats
+    from slicetime.output.stats_text import stats_json, stats_text
+    from slicetime.timeline.intervals import collect_intervals
+
+    tracker = traces.tracker(all_fields=True)
+    batches = traces.follow(tracker, progress=False)
+    for interval, offset_us in collect_intervals(tracker, batches, length_us):
+        if number in (None, interval.number):
+            result = run_stats(interval, traces.plugins.measure(interval).metrics)
+            if json:
+                console.result(as_json({"runs": [stats_json(result)]}, indent=None))
+            else:
+                console.result(stats_text(result, offset_us) + "\n")
+    if number and number > len(tracker.runs):
+        raise SlicetimeError(f"there is no run {number}; the trace has {len(tracker.runs)}")

@@ -1,0 +1,38 @@
+import sys
+from collections import defaultdict
+from typing import Annotated
+
+import typer
+
+from slicetime.cli import console, options
+from slicetime.cli.traces import Traces
+
+
+def summary(
+    context: typer.Context,
+    logs: options.Logs = None,
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", "-v", help="First print the delay of each join that waited."),
+    ] = False,
+    phase: options.Phases = None,
+    plugin: options.PluginSpecs = None,
+    time_unit: options.TimeUnit = "us",
+) -> None:
+    """Print each phase's average. This is the default command."""
+    if not logs and console.is_terminal(sys.stdin):
+        console.result(context.find_root().get_help())
+        return
+    from slicetime.analysis.summary import Totals, join_delays
+    from slicetime.output.stats_text import summary_text
+
+    traces = Traces(logs, phase, plugin, time_unit)
+    tracker = traces.tracker(all_fields=False)
+    totals: dict[object, Totals] = defaultdict(Totals)
+    for steps in traces.follow(tracker, progress=not verbose):
+        for step in steps:
+            totals[step.run].add(step)
+        if verbose and (delays := join_delays(steps)):
+            console.result("\n".join(f"{delay} (f={frame})" for delay, frame in delays))
+    console.result(summary_text([totals[run].averages(run) for run in tracker.runs]))
+    traces.finish()

@@ -1,0 +1,1 @@
+"""From finished results to text, charts and files."""

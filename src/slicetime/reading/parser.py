@@ -1,0 +1,100 @@
+"""Parsing one chunk. It needs nothing from other chunks, so several are parsed at once.
+
+A table of records has `frame`, `t_us`, any fields, and these columns for the tracker: `_line`,
+`_code` (the event in the vocabulary) and `_mark` (a hash of the name and the fields).
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from slicetime.reading.damage import Damage, Flaw
+from slicetime.reading.tails import Vocabulary
+from slicetime.reading.untangle import Setting, untangle
+
+TimeUnit = Literal["ns", "us", "ms"]
+
+# Leaves room to add and subtract times in 64 bits.
+MAX_TIME = 1 << 62
+CHECKS = ("_whole", "_unmistakable", "_tangled")
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Line numbers count from 0 at the chunk's start."""
+
+    records: pl.DataFrame
+    settings: list[Setting]
+    damage: Damage
+    finished_lines: int
+
+
+def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> Parsed:
+    lines = _lines(chunk)
+    records = _split(lines, ascii_only=chunk.isascii())
+    records = records.drop("tail").hstack(vocabulary.read(records["tail"], all_fields=all_fields))
+    plain = _is_plain(records, lines["text"])
+    damage = Damage()
+    settings: list[Setting] = []
+    if not plain.all():
+        records = records.filter(plain)
+        more, settings = untangle(lines.filter(~plain), vocabulary, damage, all_fields=all_fields)
+        if more is not None and not more.is_empty():
+            records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
+    records = _in_microseconds(records.drop(CHECKS), unit, damage)
+    return Parsed(records, settings, damage, lines.height - (not chunk.endswith((b"\n", b"\r"))))
+
+
+def _lines(chunk: bytes) -> pl.DataFrame:
+    if b"\r" in chunk:
+        chunk = (chunk.replace(b"\r\n", b"\n") if b"\r\n" in chunk else chunk).replace(b"\r", b"\n")
+    if not chunk.isascii():
+        chunk = chunk.decode(errors="replace").encode()
+    if chunk.startswith((b"x", b"\x1f", b"(")):
+        # polars would take it for compressed data.
+        chunk = b" " + chunk
+    return pl.read_lines(chunk, name="text", row_index_name="_line").rechunk()
+
+
+def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
+    """Cut at the first `f=` and ` t=`, which is several times faster than a regex."""
+    text = lines["text"]
+    frame_at = text.str.find("f=", literal=True) + 2
+    time_at = text.str.find(" t=", literal=True)
+    if not ascii_only:
+        # `find` counts bytes and `slice` characters.
+        time_at = time_at.set(text.str.len_bytes() != text.str.len_chars(), None)
+    rest = text.str.slice(time_at + 3)
+    gap = rest.str.find(" ", literal=True)
+    return pl.DataFrame(
+        {
+            "_line": lines["_line"],
+            "frame": text.str.slice(frame_at, time_at - frame_at).cast(pl.Int64, strict=False),
+            "t_us": rest.str.head(gap).cast(pl.Int64, strict=False),
+            "tail": rest.str.slice(gap + 1),
+        }
+    )
+
+
+def _is_plain(records: pl.DataFrame, text: pl.Series) -> pl.Series:
+    """Which lines the quick split got right."""
+    numbers = records["frame"].is_not_null() & records["t_us"].is_not_null()
+    plain = (numbers & records["_whole"] & ~records["_tangled"]).fill_null(False)
+    doubtful = (plain & ~records["_unmistakable"]).arg_true()
+    if len(doubtful):
+        plain = plain.scatter(doubtful, ~text[doubtful].str.contains(r"[A-Za-z_]f=[0-9]+ t="))
+    return plain
+
+
+def _in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:
+    latest = MAX_TIME // 1000 if unit == "ms" else MAX_TIME
+    valid = (records["frame"] >= 0) & (records["t_us"] >= 0) & (records["t_us"] < latest)
+    if not valid.all():
+        damage.add(Flaw.OUT_OF_RANGE, records["_line"].filter(~valid).to_list())
+        records = records.filter(valid)
+    time = pl.col("t_us")
+    if unit == "ns":
+        # Records in one microsecond must not pass for repeats.
+        return records.with_columns(time // 1000, pl.col("_mark") ^ time.cast(pl.UInt64))
+    return records.with_columns(time * 1000) if unit == "ms" else records

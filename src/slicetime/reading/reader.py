@@ -1,0 +1,114 @@
+"""Reading sources as one stream of records."""
+
+import bisect
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from slicetime.errors import SlicetimeError
+from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
+from slicetime.reading.damage import Damage, Flaw
+from slicetime.reading.parser import Parsed, TimeUnit, parse
+from slicetime.reading.source import CutShortError, Source, check_readable, name_of
+from slicetime.reading.tails import Vocabulary
+from slicetime.reading.untangle import Setting
+
+PARSERS = 2
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Records with `_line` and `_order` counted through the stream; None while a pipe is quiet."""
+
+    records: pl.DataFrame | None
+    settings: Sequence[Setting] = ()
+
+
+class Reader:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        vocabulary: Vocabulary,
+        *,
+        time_unit: TimeUnit = "us",
+        all_fields: bool = False,
+        chunk_bytes: int = CHUNK_BYTES,
+    ) -> None:
+        for source in sources:
+            check_readable(source)
+        self.vocabulary = vocabulary
+        self.damage = Damage()
+        self.stop = threading.Event()
+        self.bytes_read = 0
+        self._sources, self._chunk_bytes = sources, chunk_bytes
+        self._time_unit, self._all_fields = time_unit, all_fields
+        self._first_lines: list[int] = []
+        self._line = 1
+        self._record_count = 0
+
+    def __iter__(self) -> Iterator[Batch]:
+        with ThreadPoolExecutor(PARSERS) as pool:
+            for source in self._sources:
+                if not self.stop.is_set():
+                    self._first_lines.append(self._line)
+                    yield from self._read(source, pool)
+                    self._line += 1
+        if not self._record_count:
+            raise SlicetimeError(self._why_empty())
+
+    def place(self, line: int) -> str:
+        """A line of the stream, as the user would look it up."""
+        which = bisect.bisect_right(self._first_lines, line) - 1
+        place = f"line {line - self._first_lines[which] + 1}"
+        return f"{place} of {name_of(self._sources[which])}" if len(self._sources) > 1 else place
+
+    def _read(self, source: Source, pool: ThreadPoolExecutor) -> Iterator[Batch]:
+        parsing: deque[Future[Parsed]] = deque()
+        cut_short = False
+        try:
+            for chunk in read_chunks(source, self.stop, self._chunk_bytes):
+                if chunk:
+                    self.bytes_read += len(chunk)
+                    arguments = chunk, self.vocabulary, self._time_unit
+                    parsing.append(pool.submit(parse, *arguments, all_fields=self._all_fields))
+                while len(parsing) > (PARSERS if chunk else 0):
+                    yield self._numbered(parsing.popleft().result())
+                if not chunk:
+                    yield Batch(None)
+        except CutShortError:
+            cut_short = True
+        while parsing:
+            yield self._numbered(parsing.popleft().result())
+        if cut_short:
+            self.damage.add(Flaw.CUT_SHORT, [self._line])
+
+    def _numbered(self, parsed: Parsed) -> Batch:
+        line, order = self._line, self._record_count
+        self._line += parsed.finished_lines
+        self._record_count += parsed.records.height
+        self.damage.merge(parsed.damage, line)
+        return Batch(
+            parsed.records.with_columns(
+                pl.col("_line").cast(pl.Int64) + line,
+                _order=pl.int_range(order, self._record_count),
+            ),
+            [replace(setting, line=setting.line + line) for setting in parsed.settings],
+        )
+
+    def _why_empty(self) -> str:
+        names = ", ".join(map(name_of, self._sources))
+        found = "; ".join(self.damage.describe(self.place))
+        if Flaw.DECIMAL in self.damage:
+            return (
+                f"no records in {names}, only {found}; "
+                "print t= as a whole number, and name its unit with --time-unit"
+            )
+        return (
+            f"no records in {names}{found and ', only '}{found}; "
+            "a record looks like 'f=0 t=1500 encode_start', "
+            "and 'slicetime record -o run.log -- COMMAND' makes a trace"
+        )

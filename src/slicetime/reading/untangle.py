@@ -1,0 +1,88 @@
+"""The careful reader, for lines that are wrapped, coloured, joined or torn."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from slicetime.reading.damage import Damage, Flaw
+from slicetime.reading.tails import BLANK, FIELD, WORD, Vocabulary
+
+ESCAPE = r"(?:\x1b|\\+u001[bB]|\\+x1[bB]|\\+033|\\+e|#033|\^\[)"
+COLOUR = rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-z]|\(B)"
+WORTH_A_LOOK = rf"(?i)[ft]=|slicetime|{ESCAPE}|\\u003d|MESSAGE"
+HEAD = rf"(?i)f=-?[0-9]+{BLANK}+t="
+RECORD = rf"(?i)^f=(?<frame>-?[0-9]+){BLANK}+t=(?<t_us>-?[0-9]+){BLANK}+(?<tail>.*)"
+UNESCAPED = {r"\\+u003[dD]": "=", r"\\+t": "\t", r"\\+[nr]": "\x01", r'\\+"': '"', r"\\+/": "/"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    line: int
+    values: dict[str, str]
+
+
+def untangle(
+    lines: pl.DataFrame, vocabulary: Vocabulary, damage: Damage, *, all_fields: bool
+) -> tuple[pl.DataFrame | None, list[Setting]]:
+    """The records and the settings in rows of `_line` and `text`."""
+    text = pl.col("text")
+    headless = rf"(?i)(?:^|t=)[0-9]*{BLANK}(?:{vocabulary.pattern})$"
+    lines = lines.filter(text.str.contains(WORTH_A_LOOK) | text.str.contains(headless))
+    if lines.is_empty():
+        return None, []
+    lines = lines.with_columns(_unwrapped(lines["text"]))
+
+    before = text.shift().over("_line")
+    pieces = (
+        lines.with_columns(text.str.replace_all(HEAD, "\n$0").str.split("\n"))
+        .explode("text")
+        .with_columns(
+            text.str.extract_groups(RECORD).struct.unnest(),
+            first=pl.col("_line").is_first_distinct(),
+            # The end of a word like `crf`, unless the word is the end of another record.
+            glued=before.str.contains(r"[A-Za-z_]$")
+            & ~before.str.contains(rf"{HEAD}[0-9]+{BLANK}+{WORD}(?:{BLANK}+{FIELD})*$"),
+        )
+    )
+    meanings = vocabulary.read(pieces["tail"], all_fields=all_fields)
+    pieces = pieces.select("_line", "text", "frame", "t_us", "first", "glued").hstack(meanings)
+
+    claims = ~pl.col("first") & (~pl.col("glued") | pl.col("_unmistakable").fill_null(False))
+    whole = pl.col("_whole").fill_null(False)
+    decimal = text.str.contains(rf"{HEAD}[0-9]+[.,][0-9]")
+    stump = text.str.contains(rf"(?i)(?:^|[^\w])f=[0-9]*{BLANK}*t?\x01?$")
+    remnant = pl.col("first") & (stump | text.str.contains(headless))
+    damage.add(Flaw.DECIMAL, pieces.filter(claims & decimal)["_line"].to_list())
+    damage.add(Flaw.TORN, pieces.filter(claims & ~whole & ~decimal | remnant)["_line"].to_list())
+
+    numbers = pl.col("frame", "t_us").cast(pl.Int64, strict=False).fill_null(-1)
+    records = pieces.filter(claims & whole).with_columns(numbers).drop("text", "first", "glued")
+    settings = pieces.select("_line", text.str.extract(rf"(?i)#{BLANK}*slicetime{BLANK}(.*)"))
+    return records, [Setting(line, _values(text)) for line, text in settings.drop_nulls().rows()]
+
+
+def _unwrapped(text: pl.Series) -> pl.Series:
+    # journald writes a message that holds a control character as an array of byte values.
+    arrays = text.str.extract(r'"MESSAGE"\s*:\s*\[\s*((?:[0-9]{1,3}\s*,\s*)*[0-9]{1,3})\s*\]')
+    if arrays.count():
+        decoded = [
+            "".join(chr(int(byte)) for byte in array.split(",")).replace("\n", "\x01")
+            for array in arrays.drop_nulls()
+        ]
+        text = text.clone().scatter(arrays.is_not_null().arg_true(), decoded)
+    text = text.str.replace_all(COLOUR, "")
+    if text.str.contains("\\", literal=True).any():
+        # A backslash is an escape only inside quotes; elsewhere it is somebody's text.
+        unescaped = text
+        for escape, meaning in UNESCAPED.items():
+            unescaped = unescaped.str.replace_all(escape, meaning)
+        text = unescaped.zip_with(
+            text.str.contains(r"""(?i)["'].*(?:f=|\\u003d|slicetime )"""), text
+        )
+    return text
+
+
+def _values(text: str) -> dict[str, str]:
+    pairs = re.findall(r'(?<!\S)([\w.-]+)=(?:"([^"]*)"|([^\s"\x01]*))', text)
+    return {key: quoted or bare for key, quoted, bare in pairs}

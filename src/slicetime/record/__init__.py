@@ -1,0 +1,1 @@
+"""Tracing an unmodified encoder."""

@@ -1,0 +1,74 @@
+"""Vectorised searches among records, which are known here only by position and key."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+NOWHERE = -1
+
+# A key and a position share one integer, so that a plain sort orders by both.
+POSITION_BITS = 28
+POSITION_MASK = (1 << POSITION_BITS) - 1
+
+
+def positions_of(code: Ints, wanted: Sequence[int]) -> Ints:
+    found = code == wanted[0]
+    for other in wanted[1:]:
+        found |= code == other
+    return np.flatnonzero(found)
+
+
+def as_keys(values: Ints) -> Ints:
+    """Numbers below 2**28 that are equal where `values` are."""
+    low = int(values.min())
+    if int(values.max()) - low <= POSITION_MASK:
+        return values - low
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _packed(keys: Ints, positions: Ints) -> Ints:
+    return keys[positions] << POSITION_BITS | positions
+
+
+def latest(starts: Ints, stops: Ints) -> Ints:
+    """For each stop, the last start before it."""
+    return np.append(NOWHERE, starts)[np.searchsorted(starts, stops)]
+
+
+def latest_with_key(starts: Ints, stops: Ints, keys: Ints) -> Ints:
+    """For each stop, the last start before it that has the same key."""
+    wanted = _packed(keys, stops)
+    found = latest(np.sort(_packed(keys, starts)), wanted)
+    return np.where((found ^ wanted) >> POSITION_BITS == 0, found & POSITION_MASK, NOWHERE)
+
+
+def count_with_key(items: Ints, queries: Ints, keys: Ints) -> Ints:
+    """For each query, how many items before it have the same key."""
+    ordered, wanted = np.sort(_packed(keys, items)), _packed(keys, queries)
+    return np.searchsorted(ordered, wanted) - np.searchsorted(ordered, wanted & ~POSITION_MASK)
+
+
+def oldest_open(starts: Ints, stops: Ints, keys: Ints) -> Ints:
+    """For each stop, the oldest start with its key that no earlier stop has taken."""
+    queue = np.sort(_packed(keys, starts))
+    takers = np.sort(_packed(keys, stops))
+    key_start = takers & ~POSITION_MASK
+    turn = np.arange(len(takers))
+    # A stop takes the start after its predecessor's, but never one that came later than itself:
+    # taken[i] = min(taken[i-1] + 1, available[i]), which unrolls to a running minimum.
+    front = np.searchsorted(queue, key_start)
+    first = np.diff(key_start, prepend=-1) != 0
+    available = np.searchsorted(queue, takers)
+    available = np.where(first, np.minimum(available, front + 1), available)
+    # Each key's values are set below all earlier ones, so that the minimum starts afresh.
+    drop = np.cumsum(first) << (POSITION_BITS + 1)
+    taken = np.minimum.accumulate(available - turn - drop) + turn + drop
+    served = taken > np.where(first, front, np.roll(taken, 1))
+
+    found = np.full(len(keys), NOWHERE)
+    found[takers[served] & POSITION_MASK] = queue[taken[served] - 1] & POSITION_MASK
+    return found[stops]
