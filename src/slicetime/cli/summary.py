@@ -1,3 +1,4 @@
+import os
 import sys
 from collections import defaultdict
 from typing import Annotated
@@ -23,6 +24,9 @@ def summary(
     if not logs and console.is_terminal(sys.stdin):
         console.result(context.find_root().get_help())
         return
+    # The reader has threads of its own. More would only cost memory and hand-overs.
+    for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(pool, "1")
     from slicetime.analysis.summary import Totals, join_delays
     from slicetime.output.stats_text import summary_text
 

@@ -21,6 +21,7 @@ class Look:
     """The phases that this one is drawn over."""
     underline: int = 0
     """Which thin band below the bars it takes, if it would otherwise hide them."""
+    slim: bool = False
 
 
 # In order of drawing: a later phase covers an earlier one.
@@ -47,7 +48,7 @@ def looks_for(phases: Iterable[str], view: View) -> dict[str, Look]:
     """Give it all of a run's phases, so that a custom one keeps its colour from chart to chart."""
     looks = dict(LOOKS)
     if view == "thread":
-        looks["join_wait"] = replace(looks["join_wait"], underline=0)
+        looks["join_wait"] = replace(looks["join_wait"], underline=0, slim=True)
     custom = [name for name in phases if name not in LOOKS and name != "prolog"]
     styles = zip(custom, itertools.cycle(CUSTOM), itertools.cycle(CUSTOM_GLYPHS))
     return looks | {name: Look(colour, glyph, underline=1) for name, colour, glyph in styles}
@@ -70,4 +71,4 @@ def band_of(look: Look, looks: Iterable[Look]) -> tuple[float, float]:
     main = 0.8 - step * underlines
     if look.underline:
         return 0.1 + main + step * (look.underline - 0.75), step * 0.75
-    return 0.1, main
+    return (0.1 + main * 0.42, main * 0.16) if look.slim else (0.1, main)

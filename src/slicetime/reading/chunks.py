@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from slicetime.reading.source import Source, text_blocks
 
-CHUNK_BYTES = 4 << 20
+# Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
+CHUNK_BYTES, CHUNK_ROWS = 7 << 20, 125_000
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.
@@ -21,12 +22,12 @@ HOLE = b"\x01"
 LAST_RECORD = re.compile(rb".*(?<!cr)(?=f=\d+\s+t=)", re.DOTALL | re.IGNORECASE)
 
 
-def read_chunks(source: Source, stop: threading.Event, size: int = CHUNK_BYTES) -> Iterator[bytes]:
-    """Chunks of about `size` bytes. An empty one says that the source has nothing more for now."""
-    blocks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=4)
+def read_chunks(source: Source, stop: threading.Event, limit: int = CHUNK_BYTES) -> Iterator[bytes]:
+    """Chunks of up to about `limit` bytes. An empty one says that the source is quiet for now."""
+    blocks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=8)
     abandoned = threading.Event()
     threading.Thread(target=_pump, args=(source, blocks, abandoned), daemon=True).start()
-    pending = bytearray()
+    pending = [b""]
     due = time.monotonic() + PATIENCE_S
     give_up = float("inf")
     try:
@@ -36,12 +37,13 @@ def read_chunks(source: Source, stop: threading.Event, size: int = CHUNK_BYTES) 
             except queue.Empty:
                 block = b""
             if not isinstance(block, bytes):
-                yield bytes(pending)
+                yield b"".join(pending)
                 if block is not None:
                     raise block
                 return
-            pending += block
-            while len(pending) >= size and (chunk := _take_chunk(pending, size)):
+            pending.append(block)
+            size = min(limit, CHUNK_ROWS * _bytes_per_row(block))
+            while sum(map(len, pending)) >= size and (chunk := _take_chunk(pending, size)):
                 yield chunk
                 due = time.monotonic() + PATIENCE_S
             if time.monotonic() >= due:
@@ -78,18 +80,26 @@ def _without_nuls(block: bytes) -> bytes:
     return re.sub(rb"\0\0\0\0+", HOLE, block).replace(b"\0", b"")
 
 
-def _take_chunk(pending: bytearray, size: int) -> bytes:
-    end = _after_last_line(pending, size) or _after_last_line(pending, len(pending))
-    if not end and len(pending) > 2 * LONG_LINE_BYTES:
-        found = LAST_RECORD.match(pending, len(pending) - LONG_LINE_BYTES)
-        end = found.end() if found else len(pending) - LONG_LINE_BYTES // 2
-    with memoryview(pending) as view:
-        chunk = view[:end].tobytes()
-    del pending[:end]
-    return chunk
+def _bytes_per_row(block: bytes) -> int:
+    sample = block[:4096]
+    return 1 + len(sample) // max(1, sample.count(b"\n"), sample.count(b"\r"), sample.count(b"t="))
 
 
-def _after_last_line(text: bytearray, limit: int) -> int:
+def _take_chunk(pending: list[bytes], size: int) -> bytes:
+    """Remove the whole lines from these blocks."""
+    if not _after_last_line(pending[-1], len(pending[-1])):
+        pending[:] = [b"".join(pending)]
+    *earlier, last = pending
+    room = max(1, size - sum(map(len, earlier)))
+    end = _after_last_line(last, room) or _after_last_line(last, len(last))
+    if not end and len(last) > 2 * LONG_LINE_BYTES:
+        found = LAST_RECORD.match(last, len(last) - LONG_LINE_BYTES)
+        end = found.end() if found else len(last) - LONG_LINE_BYTES // 2
+    pending[:] = [last[end:]]
+    return b"".join([*earlier, last[:end]])
+
+
+def _after_last_line(text: bytes, limit: int) -> int:
     # A CR at the very end may be half of a CRLF.
     newline = text.rfind(b"\n", 0, limit)
     return max(newline, text.rfind(b"\r", newline + 1, limit - 1)) + 1

@@ -7,6 +7,7 @@ A table of records has `frame`, `t_us`, any fields, and these columns for the tr
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from slicetime.reading.damage import Damage, Flaw
@@ -17,6 +18,7 @@ TimeUnit = Literal["ns", "us", "ms"]
 
 # Leaves room to add and subtract times in 64 bits.
 MAX_TIME = 1 << 62
+CRLF = int.from_bytes(b"\r\n", "little")
 CHECKS = ("_whole", "_unmistakable", "_tangled")
 
 
@@ -31,8 +33,9 @@ class Parsed:
 
 
 def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> Parsed:
-    lines = _lines(chunk)
-    records = _split(lines, ascii_only=chunk.isascii())
+    ascii_only = chunk.isascii()
+    lines = _lines(chunk, ascii_only=ascii_only)
+    records = _split(lines, ascii_only=ascii_only)
     records = records.drop("tail").hstack(vocabulary.read(records["tail"], all_fields=all_fields))
     plain = _is_plain(records, lines["text"])
     damage = Damage()
@@ -46,15 +49,24 @@ def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: b
     return Parsed(records, settings, damage, lines.height - (not chunk.endswith((b"\n", b"\r"))))
 
 
-def _lines(chunk: bytes) -> pl.DataFrame:
+def _lines(chunk: bytes, *, ascii_only: bool) -> pl.DataFrame:
     if b"\r" in chunk:
-        chunk = (chunk.replace(b"\r\n", b"\n") if b"\r\n" in chunk else chunk).replace(b"\r", b"\n")
-    if not chunk.isascii():
+        chunk = _with_newlines(chunk)
+    if not ascii_only:
         chunk = chunk.decode(errors="replace").encode()
     if chunk.startswith((b"x", b"\x1f", b"(")):
         # polars would take it for compressed data.
         chunk = b" " + chunk
     return pl.read_lines(chunk, name="text", row_index_name="_line").rechunk()
+
+
+def _with_newlines(chunk: bytes) -> bytes:
+    """Progress text ends in a CR alone, which polars does not take for the end of a line."""
+    # Two bytes at a time is ten times as fast as searching for the pair.
+    pairs = (np.frombuffer(chunk, "<u2", (len(chunk) - odd) // 2, odd) for odd in (0, 1))
+    if any(CRLF in pair for pair in pairs):
+        chunk = chunk.replace(b"\r\n", b"\n")
+    return chunk.replace(b"\r", b"\n")
 
 
 def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
@@ -65,16 +77,22 @@ def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
     if not ascii_only:
         # `find` counts bytes and `slice` characters.
         time_at = time_at.set(text.str.len_bytes() != text.str.len_chars(), None)
-    rest = text.str.slice(time_at + 3)
+    rest = _slice(text, time_at + 3)
     gap = rest.str.find(" ", literal=True)
     return pl.DataFrame(
         {
             "_line": lines["_line"],
-            "frame": text.str.slice(frame_at, time_at - frame_at).cast(pl.Int64, strict=False),
-            "t_us": rest.str.head(gap).cast(pl.Int64, strict=False),
-            "tail": rest.str.slice(gap + 1),
+            "frame": _slice(text, frame_at, time_at - frame_at).cast(pl.Int64, strict=False),
+            "t_us": _slice(rest, 0, gap).cast(pl.Int64, strict=False),
+            "tail": _slice(rest, gap + 1),
         }
     )
+
+
+def _slice(text: pl.Series, *bounds: pl.Series | int) -> pl.Series:
+    """Most chunks have one layout throughout, and a fixed slice is three times as fast."""
+    fixed = [b if isinstance(b, int) or b.min() != b.max() else b.min() or 0 for b in bounds]
+    return text.str.slice(*fixed)
 
 
 def _is_plain(records: pl.DataFrame, text: pl.Series) -> pl.Series:

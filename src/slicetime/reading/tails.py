@@ -13,6 +13,7 @@ WORD = r"""[^\s"'`\x00-\x1f\x7f\ufffd]+"""
 FIELD = rf"""[A-Za-z][\w.-]*=(?:"[^"]*"|{WORD})"""
 NUMERIC_FIELDS = ("cpu", "process_cpu", "pts", "bytes")
 OWN_COLUMNS = ("frame", "t_us", "event")
+MAX_KNOWN_TAILS = 20_000
 
 
 class Vocabulary:
@@ -31,25 +32,30 @@ class Vocabulary:
             for end in range(1, len(name))
             if name[end] != "_" and name[:end].lower() not in self._codes
         ]
-        self._exact = pl.Enum(self.names)
-        self._plain = self._interpret(pl.Series(self.names))
+        self._known: dict[bool, tuple[pl.Enum, pl.DataFrame]] = {}
 
     def codes(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(self._codes[name.lower()] for name in names)
 
     def read(self, tails: pl.Series, *, all_fields: bool) -> pl.DataFrame:
         """A row for each tail. Traces repeat a few tails endlessly, so each is read only once."""
-        which = tails.cast(self._exact, strict=False)
-        if which.null_count() == tails.null_count():
-            meanings = self._plain
-        else:
-            distinct = tails.unique().drop_nulls()
-            which = tails.cast(pl.Enum(distinct))
-            meanings = self._interpret(distinct)
-            meanings = meanings.with_columns(_field_columns(meanings["_fields"], all_fields))
+        if known := self._known.get(all_fields):
+            which = tails.cast(known[0], strict=False)
+            if which.null_count() == tails.null_count():
+                return known[1][which.to_physical()]
+        distinct = tails.unique().drop_nulls()
+        if len(distinct) > MAX_KNOWN_TAILS:
+            return self._meanings(tails, all_fields)
+        kinds, meanings = pl.Enum(distinct), self._meanings(distinct, all_fields)
+        self._known[all_fields] = kinds, meanings
+        return meanings[tails.cast(kinds).to_physical()]
+
+    def _meanings(self, tails: pl.Series, all_fields: bool) -> pl.DataFrame:
+        meanings = self._interpret(tails)
+        meanings = meanings.with_columns(_field_columns(meanings["_fields"], all_fields))
         if all_fields:
-            meanings = meanings.with_columns(pl.col("event").cast(pl.Categorical))
-        return meanings.drop("_fields", *(() if all_fields else ["event"]))[which.to_physical()]
+            return meanings.drop("_fields").cast({"event": pl.Categorical})
+        return meanings.drop("_fields", "event")
 
     def _interpret(self, tails: pl.Series) -> pl.DataFrame:
         parts = tails.str.extract_groups(
@@ -77,7 +83,7 @@ class Vocabulary:
             )
             .select(
                 "event",
-                code.cast(pl.Int32),
+                code.cast(pl.Int16),
                 "_fields",
                 _mark=pl.concat_str(event, "_fields").hash(),
                 _whole=~(word.is_null() | word.is_in(self._stumps) | word.str.contains(r"^\d+$")),

@@ -12,7 +12,7 @@ from slicetime.model import Match, Phase, spellings
 from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.tails import Vocabulary
 from slicetime.timeline import search
-from slicetime.timeline.search import NOWHERE, Ints
+from slicetime.timeline.search import NOWHERE, Ints, Mask
 
 ABSENT = -1
 COLUMNS = ("frame", "t_us", "_code", "_epoch", "tid", "cpu")
@@ -100,11 +100,14 @@ class _Window:
         self._by_code = [np.flatnonzero(columns["_code"] == c) for c in range(vocabulary.other)]
         self._queues: dict[str, tuple[Ints, Ints]] = {}
         self._found: dict[tuple[Event, Event, Match], Ints] = {}
+        self._closed: dict[tuple[str, Event], Mask] = {}
 
     def sample(self, phase: Phase) -> Samples:
         time, epoch = self.columns["t_us"], self.columns["_epoch"]
         trigger = phase.at or phase.stop
         ends = self._new(trigger)
+        if not len(ends) and phase.match != "queue":
+            return Samples(self.columns, ends, ends, ends, ends)
 
         def find(event: Event) -> Ints:
             return self._find(event, trigger, phase.match)
@@ -115,7 +118,7 @@ class _Window:
         stops = find(phase.stop) if phase.at else ends
         wanted = np.ones(len(ends), bool)
         if phase.unless_open:
-            wanted = self._open_count(phase.unless_open, ends) == 0
+            wanted &= self._outside(phase.unless_open, trigger)
         found = (starts != NOWHERE) & (stops != NOWHERE)
         self.flawed[Flaw.NO_START].append(ends[wanted & ~found & (not phase.optional)])
 
@@ -126,9 +129,10 @@ class _Window:
             left, right = find(phase.only_if[0]), find(phase.only_if[2])
             compare = np.less if phase.only_if[1] == "<" else np.less_equal
             wanted &= (left != NOWHERE) & (right != NOWHERE) & compare(time[left], time[right])
-        duration = time[stops] - time[starts]
+        duration = time.take(stops) - time.take(starts)
         self.flawed[Flaw.BACKWARDS].append(ends[wanted & (duration < 0)])
-        good = np.flatnonzero(wanted & (duration >= 0))
+        wanted &= duration >= 0
+        good = slice(None) if wanted.all() else np.flatnonzero(wanted)
         rows = ends[good] - self.first_new
         return Samples(self.columns, starts[good], stops[good], rows, duration[good])
 
@@ -159,11 +163,7 @@ class _Window:
         """For each new `trigger`, the position of the `event` that it goes with."""
         if (event, trigger, match) not in self._found:
             starts, ends = self._all(event), self._new(trigger)
-            if (
-                not len(ends)
-                or match == "latest"
-                or (match == "thread" and "tid" not in self.columns)
-            ):
+            if match == "latest" or (match == "thread" and "tid" not in self.columns):
                 found = search.latest(starts, ends)
             else:
                 keys = self._frame_keys if match == "frame" else self._thread_keys
@@ -183,11 +183,13 @@ class _Window:
         self.open[phase.name] = still_open[-limits.REMEMBERED :]
         return _unforgotten(starts, every_start, ends)
 
-    def _open_count(self, queue: str, ends: Ints) -> Ints:
-        opened, closed = (
-            search.count_with_key(p, ends, self._frame_keys) for p in self._queues[queue]
-        )
-        return opened - closed
+    def _outside(self, queue: str, trigger: Event) -> Mask:
+        """For each new `trigger`, whether its frame has nothing open in the `queue` phase."""
+        if (queue, trigger) not in self._closed:
+            ends, keys = self._new(trigger), self._frame_keys
+            opened, closed = (search.count_with_key(p, ends, keys) for p in self._queues[queue])
+            self._closed[queue, trigger] = opened == closed
+        return self._closed[queue, trigger]
 
 
 def _unforgotten(found: Ints, starts: Ints, ends: Ints) -> Ints:

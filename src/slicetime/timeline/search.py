@@ -23,9 +23,9 @@ def positions_of(code: Ints, wanted: Sequence[int]) -> Ints:
 
 
 def as_keys(values: Ints) -> Ints:
-    """Numbers below 2**28 that are equal where `values` are."""
+    """Small numbers that are equal where `values` are."""
     low = int(values.min())
-    if int(values.max()) - low <= POSITION_MASK:
+    if int(values.max()) - low <= 2 * len(values):
         return values - low
     return np.unique(values, return_inverse=True)[1]
 
@@ -41,15 +41,23 @@ def latest(starts: Ints, stops: Ints) -> Ints:
 
 def latest_with_key(starts: Ints, stops: Ints, keys: Ints) -> Ints:
     """For each stop, the last start before it that has the same key."""
-    wanted = _packed(keys, stops)
-    found = latest(np.sort(_packed(keys, starts)), wanted)
-    return np.where((found ^ wanted) >> POSITION_BITS == 0, found & POSITION_MASK, NOWHERE)
+    last_of_key = np.full(int(keys.max()) + 1, NOWHERE)
+    last_of_key[keys[starts]] = starts
+    found = last_of_key[keys[stops]]
+    # Only a stop that has a later start with its key needs a search.
+    if len(unsure := np.flatnonzero(found >= stops)):
+        wanted = _packed(keys, stops[unsure])
+        before = latest(np.sort(_packed(keys, starts)), wanted)
+        same_key = (before ^ wanted) >> POSITION_BITS == 0
+        found[unsure] = np.where(same_key, before & POSITION_MASK, NOWHERE)
+    return found
 
 
 def count_with_key(items: Ints, queries: Ints, keys: Ints) -> Ints:
     """For each query, how many items before it have the same key."""
-    ordered, wanted = np.sort(_packed(keys, items)), _packed(keys, queries)
-    return np.searchsorted(ordered, wanted) - np.searchsorted(ordered, wanted & ~POSITION_MASK)
+    counts = np.bincount(keys[items], minlength=int(keys.max()) + 1)
+    with_lower_key = (np.cumsum(counts) - counts)[keys[queries]]
+    return np.searchsorted(np.sort(_packed(keys, items)), _packed(keys, queries)) - with_lower_key
 
 
 def oldest_open(starts: Ints, stops: Ints, keys: Ints) -> Ints:

@@ -1,0 +1,37 @@
+"""Long traces, made by repeating a real one with its frames and its clock running on."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
+SHAPES = ("clean", "prefixed", "fields")
+PROGRESS = "[41.7%] 1251/3000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
+
+
+def write_trace(path, shape, line_count):
+    seed = pl.DataFrame(
+        [(int(f), int(t), e) for f, t, e in re.findall(r"f=(\d+) t=(\d+) (\S+)", SEED.read_text())],
+        schema=["frame", "t", "event"],
+        orient="row",
+    )
+    frames, first_us = seed["frame"].max() + 1, seed["t"][0]
+    period_us = seed["t"][-1] - first_us + 1000
+    line = pl.int_range(line_count)
+    lap, row = line // seed.height, line % seed.height
+    frame = pl.lit(seed["frame"]).gather(row) + lap * frames
+    elapsed_us = pl.lit(seed["t"]).gather(row) - first_us + lap * period_us
+    event = pl.lit(seed["event"]).gather(row)
+    if shape == "clean":
+        text = pl.format("f={} t={} {}", frame, first_us + elapsed_us, event)
+    elif shape == "prefixed":
+        # The clock is stretched so that it grows from 9 to 11 digits.
+        stretch = max(1, 12_000_000_000 * seed.height // (line_count * period_us))
+        noise = pl.when(line % 90 == 0).then(pl.lit(PROGRESS)).otherwise(pl.lit(""))
+        time = 500_000_000 + elapsed_us * stretch
+        text = pl.format("{}[libx264 @ 0x55d0c8a3f2c0] f={} t={} {}", noise, frame, time, event)
+    else:
+        tid = pl.when(event.str.starts_with("slice")).then(4101 + frame % 3).otherwise(4100)
+        text = pl.format("f={} t={} {} tid={}", frame, first_us + elapsed_us, event, tid)
+    pl.select(text).write_csv(path, include_header=False, quote_style="never")
