@@ -55,5 +55,6 @@ def slicetime_phases() -> list[Phase]:
             name="lookahead_wait", start="lookahead_wait?", stop="lookahead_wait.", match="thread"
         ),
         Phase(name="peer_wait", start="peer_wait?", stop="peer_wait.", match="thread"),
+        Phase(name="filter_wait", start="filter_wait?", stop="filter_wait.", match="thread"),
         Phase(name="lookahead", start="lookahead_start", stop="lookahead_stop", match="thread"),
     ]

@@ -14,6 +14,7 @@ CALLER_PHASES = (
     "prolog_rc",
     "prolog_etc",
     "lookahead_wait",
+    "filter_wait",
     "join_wait",
     "epilog",
 )

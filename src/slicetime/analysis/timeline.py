@@ -50,6 +50,9 @@ def build_timeline(
         raise SlicetimeError(
             f"run {run.number} has no whole phase to draw; name its events with --phase"
         )
+    if run.phase("slice").height > 1.5 * every.height:
+        # Sliced frames do not overlap in time, and need taller rows.
+        window //= 2
     shown = select_frames(every, frames) if frames is not None else _middle(every, window)
     caption = f"frames {shown['frame'][0]} to {shown['frame'][-1]}"
     if shown.height < every.height:

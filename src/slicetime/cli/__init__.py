@@ -15,12 +15,14 @@ from slicetime.cli import (
     console,
     plot,
     plugins,
+    record,
     stats,
     summary,
 )
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 
 COMMANDS = (
+    record.record,
     summary.summary,
     stats.stats,
     plot.plot,

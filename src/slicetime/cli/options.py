@@ -64,6 +64,9 @@ TimeUnit = Annotated[
     Literal["ns", "us", "ms"],
     typer.Option("--time-unit", help="The unit of the trace's t= values."),
 ]
+Command = Annotated[
+    list[str], typer.Argument(metavar="-- COMMAND...", help="The command, with its arguments.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunNumber = Annotated[
     int | None, typer.Option("--run", metavar="N", min=1, help="Which run, if there are several.")

@@ -29,7 +29,7 @@ LEGEND_COLUMNS = 4
 
 
 def save_gantt(path: Path, timeline: Timeline, title: str, panels: Sequence[Panel] = ()) -> None:
-    row_in = 0.2 if timeline.view == "frame" else 0.42
+    row_in = 0.2 if timeline.view == "frame" and len(timeline.rows) > 12 else 0.4
     heights = [float(np.clip(row_in * len(timeline.rows), 1.2, MAX_BARS_IN))]
     heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN]
     height = sum(heights) + 0.25 * len(heights) + 2.1

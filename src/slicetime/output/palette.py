@@ -32,6 +32,7 @@ LOOKS = {
     "prolog_rc": Look("#D55E00", "r", "lookahead, rate control"),
     "prolog_etc": Look("#8C510A", "p", "hand-over"),
     "lookahead_wait": Look("#F0E442", "w", "caller waits for lookahead", ("prolog_rc",)),
+    "filter_wait": Look("#FFC9A8", "f", "caller waits for filtering", ("prolog_rc",)),
     "lookahead": Look("#C2A83E", "L", "lookahead thread busy"),
     "idle": Look("#d9d9d9", ".", "done, not yet collected"),
     "slice": Look("#0072B2", "#", "encoding"),

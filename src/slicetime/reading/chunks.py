@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 7 << 20, 125_000
+CHUNK_BYTES, CHUNK_ROWS = 5 << 20, 120_000
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.

@@ -29,6 +29,9 @@ class Damage:
         if lines:
             self._count(flaw, len(lines), min(lines))
 
+    def forget(self, flaw: Flaw) -> None:
+        self._found.pop(flaw, None)
+
     def merge(self, other: "Damage", line_offset: int = 0) -> None:
         for flaw, (count, line) in other._found.items():
             self._count(flaw, count, line + line_offset)

@@ -9,7 +9,7 @@ import polars as pl
 from slicetime import limits
 from slicetime.errors import SlicetimeError
 from slicetime.model import Phase, events_of, spellings
-from slicetime.reading.damage import Damage
+from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.reader import Reader
 from slicetime.reading.tails import Vocabulary
 from slicetime.reading.untangle import Setting
@@ -22,7 +22,7 @@ from slicetime.timeline.restarts import RestartFinder
 
 def vocabulary_of(phases: Sequence[Phase]) -> Vocabulary:
     declared = (name for phase in phases for name in events_of(phase))
-    return Vocabulary([*landmarks.CALL, *landmarks.WORK_START, *landmarks.WORK_STOP, *declared])
+    return Vocabulary([*landmarks.EVENTS, *declared])
 
 
 class RunState:
@@ -60,6 +60,7 @@ class _Follower:
         self._repeats = RepeatFilter(vocabulary.codes(parallel), run.damage)
         self._clock = Clock(run.damage)
         self._pairer = Pairer(phases, vocabulary, run.damage)
+        self._returns = vocabulary.codes(landmarks.RETURN)
         self._finished = np.empty(0, np.int64)
 
     def feed(self, records: pl.DataFrame) -> Iterator[Step]:
@@ -76,11 +77,15 @@ class _Follower:
         if run.start_us is None:
             run.start_us = records["t_us"][0]
         run.end_us = records["t_us"][-1]
-        if landmarks.WORK_PHASE in samples:
-            frames = np.sort(np.concatenate([self._finished, samples[landmarks.WORK_PHASE].frames]))
-            frames = frames[np.diff(frames, prepend=-1) != 0]
-            run.frame_count += len(frames) - len(self._finished)
-            self._finished = frames[-limits.REMEMBERED :].copy()
+        finished = samples[landmarks.WORK_PHASE].frames
+        if run.settings.get("probe") == "calls":
+            # The recorder saw no slices, so none is missing, and a frame counts when returned.
+            run.damage.forget(Flaw.NO_START)
+            finished = records.filter(pl.col("_code").is_in(self._returns))["frame"].to_numpy()
+        frames = np.sort(np.concatenate([self._finished, finished]))
+        frames = frames[np.diff(frames, prepend=-1) != 0]
+        run.frame_count += len(frames) - len(self._finished)
+        self._finished = frames[-limits.REMEMBERED :].copy()
         yield Step(run, records, samples)
 
 

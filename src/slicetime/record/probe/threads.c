@@ -1,0 +1,111 @@
+/* The pthread functions, replaced so that each tells the thread's role what is happening. */
+#include "probe.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+THREAD_LOCAL struct thread self;
+static THREAD_LOCAL struct encoder *opening;
+
+void take_role(const struct role *role, struct encoder *encoder)
+{
+    self = (struct thread){role, encoder, role ? (int)syscall(SYS_gettid) : 0};
+}
+
+void watch_opening(struct encoder *encoder)
+{
+    opening = encoder;
+}
+
+/* x264 starts its workers first, then any lookahead helpers, and the lookahead thread last. */
+static const struct role *role_of_new_thread(struct encoder *encoder, struct pool *pool)
+{
+    if (!encoder->has_unknown_thread && pool && (!encoder->workers || pool == encoder->workers)) {
+        encoder->workers = pool;
+        return &worker_role;
+    }
+    if (pool) {
+        encoder->lookahead_helpers = pool;
+    } else if (encoder->workers && !encoder->has_lookahead_thread) {
+        encoder->has_lookahead_thread = true;
+        return &lookahead_role;
+    } else {
+        encoder->has_unknown_thread = true;
+    }
+    return NULL;
+}
+
+struct launch {
+    void *(*function)(void *);
+    void *argument;
+    const struct role *role;
+    struct encoder *encoder;
+};
+
+static void *run_in_role(void *data)
+{
+    struct launch launch = *(struct launch *)data;
+    free(data);
+    take_role(launch.role, launch.encoder);
+    void *result = launch.function(launch.argument);
+    if (launch.role->ending)
+        launch.role->ending();
+    take_role(NULL, NULL);
+    return result;
+}
+
+INTERPOSED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                              void *(*function)(void *), void *argument)
+{
+    find_libc();
+    const struct role *role = opening ? role_of_new_thread(opening, find_pool(argument, handle)) : NULL;
+    struct launch *launch = role ? malloc(sizeof *launch) : NULL;
+    if (!launch)
+        return libc.create(handle, attributes, function, argument);
+    *launch = (struct launch){function, argument, role, opening};
+    int error = libc.create(handle, attributes, run_in_role, launch);
+    if (error)
+        free(launch);
+    return error;
+}
+
+INTERPOSED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+{
+    if (opening)
+        note_mutex(mutex);
+    if (find_libc())
+        return libc.mutex_init(mutex, attributes);
+    *mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    return 0;
+}
+
+static bool is_watched(void)
+{
+    return self.role && self.encoder->mode != CALLS_ONLY;
+}
+
+INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    if (is_watched())
+        self.role->locking(mutex);
+    return find_libc() ? libc.lock(mutex) : 0;
+}
+
+INTERPOSED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    if (is_watched() && self.role->unlocking)
+        self.role->unlocking(mutex);
+    return find_libc() ? libc.unlock(mutex) : 0;
+}
+
+INTERPOSED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    find_libc();
+    if (is_watched())
+        self.role->sleeping(condition);
+    int error = libc.cond_wait(condition, mutex);
+    if (is_watched() && self.role->woken)
+        self.role->woken();
+    return error;
+}

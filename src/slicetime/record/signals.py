@@ -1,0 +1,54 @@
+"""Making sure that a signal reaches the command exactly once."""
+
+import signal
+import subprocess
+from types import TracebackType
+from typing import Self
+
+# Long enough for the witness to act on a signal that it got at the same moment as we did.
+WITNESS_S = 0.25
+
+
+class Signals:
+    """Ctrl-C goes to the whole process group, but `kill PID` only to us.
+
+    ffmpeg gives up its file on a second signal, so only the latter may be passed on. An idle
+    shell in our group tells them apart: it ends if it got the signal too.
+    """
+
+    def __enter__(self) -> Self:
+        self.received = False
+        self._pending: list[int] = []
+        stopping = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
+        self._previous = {
+            number: signal.signal(number, lambda caught, _: self._pending.append(caught))
+            for number in stopping
+            if signal.getsignal(number) != signal.SIG_IGN
+        }
+        self._witness = _witness()
+        return self
+
+    def pass_on(self, command: subprocess.Popen[bytes]) -> None:
+        while self._pending:
+            number, self.received = self._pending.pop(0), True
+            try:
+                self._witness.wait(WITNESS_S)
+            except subprocess.TimeoutExpired:
+                command.send_signal(number)
+            else:
+                self._witness.communicate()
+                self._witness = _witness()
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self.received |= bool(self._pending)
+        self._witness.communicate()
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+
+def _witness() -> subprocess.Popen[bytes]:
+    script = "trap exit INT TERM HUP QUIT; read line"
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+    )
