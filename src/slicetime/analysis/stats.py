@@ -75,6 +75,14 @@ def latencies(run: Run) -> pl.Series:
     return run.frames["pts_latency_us"].drop_nulls()
 
 
+def output_times(run: Run) -> pl.DataFrame:
+    """`frame` and `t_us` of each frame as it left the encoder, in order of time."""
+    returned = run.events.filter(pl.col("event") == "encode_stop").select("frame", "t_us")
+    if returned.is_empty():
+        returned = run.phase("slice").select("frame", t_us="end_us")
+    return returned.group_by("frame").agg(pl.max("t_us")).sort("t_us", "frame")
+
+
 def call_times(run: Run) -> pl.Series:
     event = pl.col("event")
     edges = run.events.filter(event.is_in(["encode_start", "encode_stop", "encode_empty"]))

@@ -12,20 +12,32 @@ import typer
 from typer.core import TyperGroup
 
 from slicetime.cli import (
+    compare,
     console,
+    diagnose,
+    export,
+    metrics,
     plot,
     plugins,
     record,
+    report,
     stats,
     summary,
+    sweep,
 )
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 
 COMMANDS = (
     record.record,
+    diagnose.diagnose,
     summary.summary,
     stats.stats,
     plot.plot,
+    report.report,
+    export.export,
+    compare.compare,
+    sweep.sweep,
+    metrics.metrics,
     plugins.plugins,
 )
 BAD_INPUT = 2

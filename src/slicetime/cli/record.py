@@ -8,6 +8,10 @@ from slicetime.cli import console, options
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import check_destination
 
+# A longer trace would keep the user waiting for something that they did not ask for.
+MAX_VERDICT_BYTES = 100 << 20
+MAX_VERDICTS = 8
+
 
 def record(
     command: options.Command,
@@ -32,4 +36,27 @@ def record(
     recording = recorder.record(command, output, console.warn)
     if not (recording.saw_encoder or recording.status):
         raise SlicetimeError(recorder.NO_ENCODER)
+    if recording.readable:
+        _print_verdicts(output)
     raise typer.Exit(recording.status)
+
+
+def _print_verdicts(trace: Path) -> None:
+    """Nothing that goes wrong here may change the command's exit status."""
+    try:
+        if trace.stat().st_size > MAX_VERDICT_BYTES:
+            console.note(f"recorded {trace}; see 'slicetime diagnose {trace}'")
+            return
+        from slicetime.diagnosis.diagnose import diagnose
+        from slicetime.library import load_runs
+        from slicetime.output.diagnosis_text import verdict_line
+
+        runs = load_runs(trace)
+        for run in runs[:MAX_VERDICTS]:
+            console.note(verdict_line(run, diagnose(run, runs)))
+        if len(runs) > MAX_VERDICTS:
+            console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
+    except (SlicetimeError, OSError) as error:
+        console.warn(f"no verdict: {error}")
+    except KeyboardInterrupt:
+        pass

@@ -25,6 +25,12 @@ def check_destination(path: Path, extensions: Sequence[str], inputs: Iterable[So
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
+def check_folder(path: Path) -> None:
+    with _reporting(path):
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, which must be written to and never replaced."""
     return path.exists() and not path.is_file()

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from slicetime.analysis.stats import Distribution, Stats
 from slicetime.analysis.summary import Average
-from slicetime.output.text import duration, number, percent, printable, table
+from slicetime.output.text import counted, duration, number, percent, printable, table
 from slicetime.timeline.run import Run
 
 FIGURES = ("count", "mean", "p50", "p95", "p99", "max")
@@ -29,7 +29,7 @@ def summary_text(runs: Sequence[Sequence[Average]]) -> str:
 
 def headline(run: Run) -> str:
     rate = f", {run.fps:.1f} fps" if run.fps else ""
-    return f"{run.frame_count:,} frames in {duration(run.wall_us)}{rate}"
+    return f"{counted(run.frame_count, 'frame')} in {duration(run.wall_us)}{rate}"
 
 
 def describe_encoder(run: Run) -> str:

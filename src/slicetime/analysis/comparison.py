@@ -1,0 +1,97 @@
+"""What changed between two runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from slicetime.analysis.stats import latencies, output_times
+from slicetime.timeline.run import Run
+
+# Neighbouring frames are alike, so the interval comes from the means of long batches, which are
+# nearly independent (the method of batch means). T is Student's 97.5% point for that many.
+BATCHES, T = 10, 2.262
+MIN_SAMPLES = 5 * BATCHES
+# These differ between any two recordings.
+INCIDENTAL_SETTINGS = ("pid",)
+
+
+@dataclass(frozen=True)
+class Change:
+    """`change` and its 95% `interval` are fractions of `before`."""
+
+    before: float | None
+    after: float | None
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Run
+    after: Run
+    fps: Change
+    latency_us: Change
+    phases_us: dict[str, Change]
+    settings: dict[str, tuple[str | None, str | None]]
+
+    @property
+    def slowdown(self) -> float | None:
+        """How much longer a frame takes, as a fraction."""
+        before, after = self.before.fps, self.after.fps
+        return before / after - 1 if before and after else None
+
+
+def compare_runs(before: Run, after: Run) -> Comparison:
+    runs = before, after
+    phases = {n: _change(*(run.phase(n)["duration_us"] for run in runs)) for n in before.phases}
+    keys = [key for key in {**before.settings, **after.settings} if key not in INCIDENTAL_SETTINGS]
+    settings = {key: (before.settings.get(key), after.settings.get(key)) for key in keys}
+    return Comparison(
+        before=before,
+        after=after,
+        fps=_fps_change(before, after),
+        latency_us=_change(latencies(before), latencies(after)),
+        phases_us={n: c for n, c in phases.items() if (c.before, c.after) != (None, None)},
+        settings={key: pair for key, pair in settings.items() if pair[0] != pair[1]},
+    )
+
+
+def _fps_change(before: Run, after: Run) -> Change:
+    if not (before.fps and after.fps):
+        return Change(before.fps, after.fps)
+    gaps_us = (
+        output_times(run)["t_us"].diff().fill_null(output_times(run)["t_us"][0] - run.start_us)
+        for run in (after, before)
+    )
+    ratio, margin = after.fps / before.fps, _relative_margin(*gaps_us)
+    return _with_interval(before.fps, after.fps, ratio, margin)
+
+
+def _change(before: pl.Series, after: pl.Series) -> Change:
+    old, new = (int(us.sum()) / len(us) if len(us) else None for us in (before, after))
+    if not old or new is None:
+        return Change(old, new)
+    return _with_interval(old, new, new / old, _relative_margin(before, after))
+
+
+def _with_interval(before: float, after: float, ratio: float, margin: float | None) -> Change:
+    if margin is None:
+        return Change(before, after, ratio - 1)
+    low, high = (float(ratio * np.exp(sign * margin)) - 1 for sign in (-1, 1))
+    return Change(before, after, ratio - 1, (low, high))
+
+
+def _relative_margin(first: pl.Series, second: pl.Series) -> float | None:
+    """Batches are paired by their place in the run, so a hard scene in both cancels out."""
+    if min(len(first), len(second)) < MIN_SAMPLES or not (first.sum() and second.sum()):
+        return None
+    shapes = [
+        np.array([batch.mean() for batch in np.array_split(values, BATCHES)]) / values.mean()
+        for values in (first.to_numpy(), second.to_numpy())
+    ]
+    return float(T * np.std(shapes[0] - shapes[1], ddof=1) / np.sqrt(BATCHES))
