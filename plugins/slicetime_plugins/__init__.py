@@ -1,3 +1,17 @@
 """The plugins that come with slicetime. They import only its public names."""
 
-BUNDLED = ("x264", "in_flight", "utilisation", "throughput")
+BUNDLED = (
+    "x264",
+    "in_flight",
+    "utilisation",
+    "throughput",
+    # Readers are tried from the last, so the formats that are easiest to mistake come first.
+    "likwid_timeline",
+    "perf_stat",
+    "loop_counters",
+    "likwid",
+    "perf_report",
+    "oprofile",
+    "jmh",
+    "jmh_json",
+)

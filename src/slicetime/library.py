@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, Literal
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model import Phase, Report
+from slicetime.reading.source import STDIN, Source
 from slicetime.report_text import read_text
 from slicetime.timeline.run import Run
 
 if TYPE_CHECKING:
     from slicetime.plugins import Plugins, PluginSpec
-    from slicetime.reading.source import Source
 
 HEAD_CHARACTERS = 1 << 20
 
@@ -74,11 +75,16 @@ def choose_run(runs: Sequence[Run], number: int | None, option: str) -> Run:
 
 
 def read_report(path: Path, plugins: Plugins) -> Report:
-    head = read_text(path)[:HEAD_CHARACTERS]
-    try:
-        report = plugins.read_report(path, head)
-    except SlicetimeError as error:
-        raise SlicetimeError(f"{path}: {error}") from error
+    text = read_text(STDIN if str(path) == STDIN else path)
+    with tempfile.TemporaryDirectory(prefix="slicetime-") as folder:
+        # Readers open the file again, and a pipe gives its text only once.
+        readable = path if path.is_file() else Path(folder, "report")
+        if readable != path:
+            readable.write_text(text, encoding="utf-8")
+        try:
+            report = plugins.read_report(readable, text[:HEAD_CHARACTERS])
+        except SlicetimeError as error:
+            raise SlicetimeError(f"{path}: {error}") from error
     if report is None:
         formats = "; ".join(plugins.report_formats())
         raise SlicetimeError(f"{path} is not a report in a known format: {formats}")

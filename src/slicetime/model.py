@@ -126,7 +126,8 @@ class Report:
     tracks: Sequence[Track] = ()
     bars: Sequence[Bars] = ()
     spans: pl.DataFrame | None = None
-    """Rows of `lane`, `name`, `start_us` and `end_us`. They are drawn on an axis of their own."""
+    """Rows of `lane`, `name`, `start_us`, `end_us` and perhaps a `value` to label each with.
+    They are drawn on an axis of their own."""
     spans_title: str = ""
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -144,7 +145,8 @@ class Report:
         for track in self.tracks:
             _check_table(f"track {track.name!r}", track.data, numbers=("t_us",))
         if self.spans is not None:
-            _check_table("spans", self.spans, ("start_us", "end_us"), ("lane", "name"))
+            labelled = ["value"] if "value" in getattr(self.spans, "columns", ()) else []
+            _check_table("spans", self.spans, ["start_us", "end_us", *labelled], ("lane", "name"))
 
 
 def _check_text(**values: object) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from slicetime.cli import console, options
-from slicetime.cli.reports import read_reports
+from slicetime.cli.reports import for_charts, read_reports
 from slicetime.output.files import check_destination
 from slicetime.output.text import as_json
 from slicetime.plugins import Plugins
@@ -31,8 +31,7 @@ def metrics(
     if output:
         from slicetime.output.panels import panels_of, save_panels
 
-        panels = [p for path, report in reports for p in panels_of(path.name, report, tracks=True)]
-        save_panels(output, panels)
+        save_panels(output, panels_of(for_charts(reports), tracks=True))
     if json:
         console.result(as_json({"reports": [report_json(*report) for report in reports]}))
     else:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from slicetime.cli import console, options
-from slicetime.cli.reports import read_reports, tracks_on
+from slicetime.cli.reports import for_charts, read_reports, tracks_on
 from slicetime.cli.traces import Traces
 from slicetime.output.files import check_destination
 
@@ -37,7 +37,7 @@ def plot(
         check_destination(
             output, options.CHART_EXTENSIONS, [*traces.sources, *(with_reports or ())]
         )
-    reports = read_reports(with_reports, traces.plugins)
+    reports = for_charts(read_reports(with_reports, traces.plugins))
     chosen = traces.run(run)
     report_tracks = tracks_on(chosen, reports, offset)
     if report_tracks and frames is None:
@@ -50,9 +50,8 @@ def plot(
         from slicetime.output.gantt import save_gantt
         from slicetime.output.panels import panels_of
 
-        panels = [p for path, report in reports for p in panels_of(path.name, report, tracks=False)]
         title = traces.title if run is None else f"{traces.title}, run {run}"
-        save_gantt(output, timeline, title, panels)
+        save_gantt(output, timeline, title, panels_of(reports, tracks=False))
     else:
         from slicetime.output.report_text import report_text
         from slicetime.output.terminal_chart import terminal_chart

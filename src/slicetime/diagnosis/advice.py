@@ -36,7 +36,9 @@ def advice(bottleneck: verdict.Bottleneck, m: Measures, setup: Setup) -> Iterato
 
 
 def _option(name: str, value: object) -> str:
-    in_ffmpeg = f"-{name} {value}" if name in ("preset", "threads") else f"-x264-params {name}={value}"
+    in_ffmpeg = (
+        f"-{name} {value}" if name in ("preset", "threads") else f"-x264-params {name}={value}"
+    )
     return f"--{name} {value} (ffmpeg: {in_ffmpeg})"
 
 

@@ -22,7 +22,7 @@ def summary(bottleneck: verdict.Bottleneck, m: Measures, setup: Setup) -> str:
         case "cpu" if verdict.is_saturated(m, setup):
             return f"the process uses {_cpu_use(m, setup)}"
         case "cpu" if verdict.is_starved(m, setup):
-            return "threads wait for CPU time that goes to other processes"
+            return "threads wait for CPU time that goes elsewhere"
         case "cpu":
             return f"there are threads for every CPU, and they work {share['workers']} of the time"
         case "application" if verdict.keeps_pace(m, setup.number("fps")):

@@ -34,6 +34,7 @@ class Measures:
     in_ref_waits: float | None
     waiting_for_cpu: float | None
     lookahead_busy: float | None
+    lookahead_cpu: float
 
     @property
     def fps(self) -> float:
@@ -96,13 +97,16 @@ class Meter:
             in_ref_waits=rate("ref_wait") if saw_waits else None,
             waiting_for_cpu=waiting,
             lookahead_busy=rate("lookahead") if self.run.phase("lookahead").height else None,
+            lookahead_cpu=rate("lookahead", "cpu_us"),
         )
 
     def ceilings_fps(self) -> dict[str, float]:
         """The speed at which each serial stage would need a whole CPU, and all work every CPU."""
         run, whole = self.run, (0, self.run.wall_us)
         cpu_us = self.caller.cpu_us(*whole) or {}
-        cost_us = {stage: cpu_us.get(stage, 0.0) for stage in ("application", "lookahead", "serial")}
+        cost_us = {
+            stage: cpu_us.get(stage, 0.0) for stage in ("application", "lookahead", "serial")
+        }
         if on_own_thread := run.phase("lookahead")["cpu_us"].sum():
             cost_us["serial"] += cost_us["lookahead"]
             cost_us["lookahead"] = float(on_own_thread)
@@ -124,7 +128,9 @@ class Meter:
         if "process_cpu" not in self.run.fields:
             return None
         time = pl.col("t_us") - self.run.start_us
-        samples = self.caller.events.drop_nulls("process_cpu").filter(time.is_between(start_us, end_us))
+        samples = self.caller.events.drop_nulls("process_cpu").filter(
+            time.is_between(start_us, end_us)
+        )
         if samples.height < 2:
             return None
         used, passed = (samples[name][-1] - samples[name][0] for name in ("process_cpu", "t_us"))

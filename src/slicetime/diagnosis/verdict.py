@@ -34,6 +34,8 @@ OVERSUBSCRIBED = 3
 def judge(m: Measures, setup: Setup) -> Bottleneck:
     if _application_has_the_cpus(m):
         return "application"
+    if _lookahead_never_rests(m, setup):
+        return "lookahead"
     if is_saturated(m, setup):
         return "cpu"
     if keeps_pace(m, setup.number("fps")):
@@ -83,6 +85,13 @@ def _application_has_the_cpus(m: Measures) -> bool:
     outside = application_cpu(m) or 0
     mostly_outside = outside >= MAJORITY * max(1, m.process_cpu or 0)
     return m.shares["application"] >= MAJORITY and mostly_outside
+
+
+def _lookahead_never_rests(m: Measures, setup: Setup) -> bool:
+    """And takes over a CPU's fair part of the work, so that more CPUs would not help."""
+    fair_part = m.process_cpu / setup.capacity if m.process_cpu and setup.capacity else 1
+    always_busy = (m.lookahead_busy or 0) >= SATURATED and m.shares["lookahead"] >= SPARE
+    return always_busy and m.lookahead_cpu >= fair_part
 
 
 def _why_workers_are_slow(m: Measures, setup: Setup) -> Bottleneck:

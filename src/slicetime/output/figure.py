@@ -33,6 +33,7 @@ STYLE = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "legend.frameon": False,
+    "legend.title_fontsize": 8,
 }
 
 

@@ -19,7 +19,7 @@ from slicetime.output.panels import Panel, draw_panels, draw_track, panels_heigh
 from slicetime.output.stats_text import describe_encoder, headline
 from slicetime.output.text import printable
 
-WIDTH_IN, PANEL_WIDTH_IN = 12, 6.5
+WIDTH_IN, PANEL_WIDTH_IN = 12, 7.5
 TRACK_IN, STRIP_IN, MAX_BARS_IN = 0.75, 0.9, 9
 COLUMNS = 1200
 # Beyond these, most bars are thinner or lower than a pixel.

@@ -4,21 +4,24 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Patch
 
 from slicetime.errors import SlicetimeError
 from slicetime.model import Bars, Report, Track
 from slicetime.output import raster
 from slicetime.output.figure import chart_file
-from slicetime.output.palette import LOOKS, MUTED, SERIES
+from slicetime.output.palette import INK, LOOKS, MUTED, SERIES
 from slicetime.output.text import number, printable
 
 COLUMNS = 1200
-MAX_LABELS, MAX_LANES = 16, 24
+MAX_LABELS, MAX_LANES, MAX_SPANS = 32, 24, 5000
+NO_PHASE = "#DDD5C4"
 LABEL_LETTERS = 44
 
 
@@ -34,12 +37,14 @@ class Panel:
     content: Bars | Track | Lanes
 
 
-def panels_of(source: str, report: Report, *, tracks: bool) -> list[Panel]:
-    contents: list[Bars | Track | Lanes] = [*report.bars, *(report.tracks if tracks else ())]
-    contents = [c for c in contents if isinstance(c, Lanes) or c.data["value"].count()]
-    if report.spans is not None and report.spans.height:
-        contents.insert(0, Lanes(report.spans_title, report.spans))
-    return [Panel(source, content) for content in contents]
+def panels_of(reports: Sequence[tuple[Path, Report]], *, tracks: bool) -> list[Panel]:
+    panels = []
+    for path, report in reports:
+        if report.spans is not None and report.spans.height:
+            panels.append(Panel(path.name, Lanes(report.spans_title, report.spans)))
+        series: list[Bars | Track] = [*(report.tracks if tracks else ()), *report.bars]
+        panels += [Panel(path.name, each) for each in series if each.data["value"].count()]
+    return panels
 
 
 def save_panels(path: Path, panels: Sequence[Panel]) -> None:
@@ -117,38 +122,59 @@ def _draw_bars(axes: Axes, bars: Bars) -> None:
         own = data.filter(pl.col("series").eq_missing(name), pl.col("label").is_in(labels))
         own = own.unique("label", keep="first", maintain_order=True)
         rows = [labels.index(label) + 0.1 + thickness * place for label in own["label"]]
-        plain = "#c4c4c4" if "phase" in bars.data else SERIES[place]
+        plain = NO_PHASE if "phase" in bars.data else SERIES[place]
         colours = [LOOKS[phase].colour if phase in LOOKS else plain for phase in own["phase"]]
         drawn.append(axes.barh(rows, own["value"], thickness, align="edge", color=colours))
-        axes.bar_label(drawn[-1], [_short(value) for value in own["value"]], padding=3, size=8)
+        texts = [f"{v:.1f}%" if bars.unit.startswith("%") else _short(v) for v in own["value"]]
+        axes.bar_label(drawn[-1], texts, padding=3, size=8)
     _label_rows(axes, labels)
-    axes.margins(x=0.14)
+    axes.margins(x=0.5 / _width_in(axes) + 0.04)
     axes.xaxis.set_major_formatter(lambda value, _: _short(value))
     axes.locator_params(axis="x", nbins=5)
     axes.set_xlabel(printable(bars.unit, 60))
     cut = _cut(len(labels), len(all_labels)) + _cut(len(series), len(all_series), " series")
     axes.set_title(_wrapped(bars.name + cut))
     if len(series) > 1:
-        names = [printable(name, 20) for name in series]
-        axes.legend(
-            drawn, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1, fontsize=8
-        )
+        _legend(axes, drawn, series)
+    elif phases := [name for name in LOOKS if name in data["phase"].cast(pl.String)]:
+        keys = {name: LOOKS[name].colour for name in phases} | {"several, or not known": NO_PHASE}
+        _legend(axes, [Patch(color=colour) for colour in keys.values()], list(keys), "runs in")
+
+
+def _legend(axes: Axes, keys: Sequence[Any], names: Sequence[str], title: str = "") -> None:
+    labels = [printable(name, 24) for name in names]
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
+    axes.legend(keys, labels, title=title, handlelength=1, fontsize=8, borderaxespad=0.2, **beside)
 
 
 def _draw_lanes(axes: Axes, lanes: Lanes) -> None:
     every = lanes.spans["lane"].unique(maintain_order=True).to_list()
-    spans = lanes.spans.drop_nulls().filter(pl.col("lane").is_in(every[:MAX_LANES]))
+    spans = lanes.spans.drop_nulls(["name", "start_us", "end_us"])
+    spans = spans.filter(pl.col("lane").is_in(every[:MAX_LANES])).head(MAX_SPANS)
+    letter_s = (spans.select(pl.max("end_us")).item() or 0) / 1e6 * 0.07 / _width_in(axes)
     kinds = spans.partition_by("name")[: len(SERIES)]
     drawn = []
     for colour, kind in zip(SERIES, kinds, strict=False):
         rows = [every.index(lane) + 0.5 for lane in kind["lane"]]
         left, right = kind["start_us"] / 1e6, kind["end_us"] / 1e6
         drawn.append(axes.barh(rows, right - left, 0.7, left, color=colour, ec="white", lw=0.6))
+        if "value" in kind:
+            texts = ["" if value is None else _short(value) for value in kind["value"]]
+            fitting = [
+                t * (len(t) * letter_s < s) for t, s in zip(texts, right - left, strict=True)
+            ]
+            ink = "white" if colour == SERIES[0] else INK
+            axes.bar_label(drawn[-1], fitting, label_type="center", size=6.5, color=ink)
     _label_rows(axes, every[:MAX_LANES])
-    axes.set_xlabel("s")
+    axes.set_xlabel("seconds")
     axes.set_title(_wrapped(lanes.name + _cut(min(len(every), MAX_LANES), len(every))))
-    names = [printable(kind["name"][0], 20) for kind in kinds]
-    axes.legend(drawn, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1, fontsize=8)
+    _legend(axes, drawn, [kind["name"][0] for kind in kinds])
+
+
+def _width_in(axes: Axes) -> float:
+    """Roughly: the layout is not done yet, and labels and a legend take about this much."""
+    figure = axes.get_figure(root=False)
+    return max(1, float(figure.bbox.width / figure.dpi) - 3.5) if figure else 1
 
 
 def _label_rows(axes: Axes, labels: list[str]) -> None:

@@ -38,7 +38,7 @@ def number(value: object) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             return MISSING
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return MISSING if value is None else str(value)
