@@ -93,7 +93,7 @@ def build_timeline(
         start_us=start_us - run.start_us,
         end_us=max(end_us, start_us + 1) - run.start_us,
         caption=caption,
-        tracks=[_on_time_axis(track, run, every) for track in tracks],
+        tracks=[on_time_axis(track, run, every) for track in tracks],
         lives=every.with_columns(times),
     )
 
@@ -129,7 +129,7 @@ def _side_by_side(bars: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     return placed
 
 
-def _on_time_axis(track: Track, run: Run, every: pl.DataFrame) -> Track:
+def on_time_axis(track: Track, run: Run, every: pl.DataFrame) -> Track:
     data = track.data.with_columns(pl.col("value").cast(pl.Float64))
     if "t_us" not in data:
         frame = pl.col("frame").cast(pl.Int64, strict=False)

@@ -22,7 +22,7 @@ from slicetime.output.text import number, printable
 COLUMNS = 1200
 MAX_LABELS, MAX_LANES, MAX_SPANS = 32, 24, 5000
 NO_PHASE = "#DDD5C4"
-LABEL_LETTERS = 44
+LABEL_LETTERS, LETTER_IN = 44, 0.075
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _height(panel: Panel) -> float:
         labels = min(MAX_LABELS, content.data["label"].n_unique())
         return labels * (0.08 + 0.14 * min(series, len(SERIES))) + (0.3 if series > 1 else 0.1)
     if isinstance(content, Lanes):
-        return 0.24 * min(MAX_LANES, content.spans["lane"].n_unique()) + 0.3
+        return 0.5 * min(MAX_LANES, content.spans["lane"].n_unique()) + 0.3
     return 0.7
 
 
@@ -151,7 +151,8 @@ def _draw_lanes(axes: Axes, lanes: Lanes) -> None:
     every = lanes.spans["lane"].unique(maintain_order=True).to_list()
     spans = lanes.spans.drop_nulls(["name", "start_us", "end_us"])
     spans = spans.filter(pl.col("lane").is_in(every[:MAX_LANES])).head(MAX_SPANS)
-    letter_s = (spans.select(pl.max("end_us")).item() or 0) / 1e6 * 0.07 / _width_in(axes)
+    narrowest = (pl.col("end_us") - pl.col("start_us")).min() / pl.max("end_us")
+    letters = (spans.select(narrowest).item() or 0) * _width_in(axes) / LETTER_IN
     kinds = spans.partition_by("name")[: len(SERIES)]
     drawn = []
     for colour, kind in zip(SERIES, kinds, strict=False):
@@ -160,11 +161,10 @@ def _draw_lanes(axes: Axes, lanes: Lanes) -> None:
         drawn.append(axes.barh(rows, right - left, 0.7, left, color=colour, ec="white", lw=0.6))
         if "value" in kind:
             texts = ["" if value is None else _short(value) for value in kind["value"]]
-            fitting = [
-                t * (len(t) * letter_s < s) for t, s in zip(texts, right - left, strict=True)
-            ]
             ink = "white" if colour == SERIES[0] else INK
-            axes.bar_label(drawn[-1], fitting, label_type="center", size=6.5, color=ink)
+            style = {"size": 7, "color": ink, "rotation": 90 * (letters < max(map(len, texts)))}
+            if letters > 1.5:
+                axes.bar_label(drawn[-1], texts, label_type="center", **style)
     _label_rows(axes, every[:MAX_LANES])
     axes.set_xlabel("seconds")
     axes.set_title(_wrapped(lanes.name + _cut(min(len(every), MAX_LANES), len(every))))
