@@ -1,5 +1,6 @@
 """The tables of JMH's perfasm profiler."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -42,8 +43,8 @@ def _rows(body: str, columns: list[str], section: str) -> Iterator[Row]:
     first_end = min(ends, default=0)
     for line in lines:
         cells: list[re.Match[str]] = []
-        found = list(PERCENT.finditer(line))
-        for cell, following in zip(found, [*found[1:], None], strict=True):
+        percents = list(PERCENT.finditer(line))
+        for cell, following in itertools.zip_longest(percents, percents[1:]):
             cells.append(cell)
             text = tidy(line[cell.end() : following.start() if following else None])
             if following and not text and len(cells) < len(columns):

@@ -49,9 +49,9 @@ def profile_report(
             share = scale * float(symbols["percent"].filter(inside).sum())
             metrics = [*metrics, Metric(name=name, value=share, unit="% of samples")]
     if stages[0] is not UNKNOWN:
-        side = "inside" if stages[0].in_x264 else "outside"
+        where = "inside" if stages[0].in_x264 else "outside"
         top = f"{rows[0]['symbol']}, {rows[0]['percent']:.1f}%, {stages[0].name}"
-        notes = [*notes, f"The hottest code is {side} x264: {top}."]
+        notes = [*notes, f"The hottest code is {where} x264: {top}."]
     return Report(
         format=format,
         tables={"stages": by_stage, "symbols": symbols},
@@ -71,5 +71,5 @@ def _stripped(rows: Sequence[Row]) -> Iterator[str]:
     bare = {row.get("image") for row in rows if str(row["symbol"]).startswith("0x")}
     for image in sorted(str(image) for image in bare if "x264" in str(image)):
         if any(r.get("image") == image and not str(r["symbol"]).startswith("0x") for r in rows):
-            yield f"{image} is stripped, so its names and stages are unreliable; install its symbols"
+            yield f"{image} is stripped, so its names and stages are unreliable; add its symbols"
             return

@@ -55,14 +55,20 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     if not any(each.unit for each in benchmarks + summary):
         raise SlicetimeError("this JMH log has no whole result or iteration; copy more of it")
 
-    warnings = [f"{each.name} failed, or {CUT_SHORT}" for each in benchmarks if not _whole(each)]
-    if pieces[-1].count("....[") and len(benchmarks[-1].perfasm) < 4:
-        warnings.append(CUT_SHORT)
-    elif SUMMARY.search(pieces[-1]) and len(summary) < len(benchmarks) - len(warnings):
+    warnings = []
+    if unfinished := [each.name for each in benchmarks if not _whole(each)]:
+        warnings.append(f"{unfinished[0]} failed, or {CUT_SHORT}")
+    elif _ends_early(pieces[-1], benchmarks, summary):
         warnings.append(CUT_SHORT)
     elif len(summary) == len(benchmarks) and _scores(summary) != _scores(benchmarks):
         warnings.append("its closing table disagrees with its results; it may be from another run")
-    return benchmarks_report("JMH log", benchmarks, summary, warnings[:3])
+    return benchmarks_report("JMH log", benchmarks, summary, warnings)
+
+
+def _ends_early(last: str, benchmarks: list[Benchmark], summary: list[Benchmark]) -> bool:
+    in_profile = "....[" in last and not SUMMARY.search(last) and "Run complete" not in last
+    in_summary = bool(SUMMARY.search(last)) and len(summary) < len(benchmarks)
+    return in_profile or in_summary or "# JMH " in last
 
 
 def _whole(benchmark: Benchmark) -> bool:

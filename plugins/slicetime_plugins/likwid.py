@@ -79,7 +79,10 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     if not blocks:
         raise SlicetimeError("this LIKWID report has no whole row; copy it with its line breaks")
 
-    tables, metrics, charts, prefixes = {}, [], [], set()
+    tables: dict[str, pl.DataFrame] = {}
+    metrics: list[Metric] = []
+    charts: list[Bars] = []
+    prefixes = set()
     for place, block in enumerate(blocks, 1):
         prefix = f"{block.title}, " if len(blocks) > 1 else ""
         prefix = f"{block.title} #{place}, " if prefix in prefixes else prefix

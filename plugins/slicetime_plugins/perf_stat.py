@@ -17,10 +17,11 @@ ELAPSED = loose(r"(?<!\S)(\d{1,9}[.,]\d{1,9}) (?:\+- \S{1,20} )?seconds time ela
 TIME = r"(?P<time>\d{1,9}[.,]\d{9})"
 SCOPE = r"(?P<scope>CPU\d+|[SN]\d+(?:-[A-Z]+\d+)*+(?=.\s*\d{1,4}\D))"
 MISSING = r"<not (?:supported|counted)>"
+SPACED_COUNT = r"\d{1,3}(?:[\x20\u202f]\d{3}){1,6}(?:,\d\d)?"
 PLAIN_ROW = loose(
     # A number after `#` is perf's comment on the row, and is consumed so that it is no count.
     rf"# \d\S*+|(?<!\S)(?:{TIME} )?(?:{SCOPE} (?:(?<!CPU.\s)\d{{1,4}} (?=[\d<]))?)?"
-    rf"(?P<count>{MISSING}|\d{{1,3}}(?:[\x20\u202f]\d{{3}}){{1,6}}(?:,\d\d)?|\d[\d.,'\u2019]{{0,30}}+) "
+    rf"(?P<count>{MISSING}|{SPACED_COUNT}|\d[\d.,'\u2019]{{0,30}}+) "
     r"(?P<unit>(?:msec|ns|Joules|MiB|Bytes) )?+(?!seconds)(?P<event>[A-Za-z]\S{0,200}+)(?=\s)"
 )
 CSV_ROW = loose(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from slicetime.analysis.lanes import WORKER_PHASES, thread_lanes
@@ -61,14 +62,8 @@ def build_timeline(
 
     if view == "frame":
         rows = shown["frame"]
-        numbered = shown.select("frame").with_row_index("row")
-        in_range = pl.col("frame").is_between(rows[0], rows[-1])
-        bars = {
-            name: run.phase(name).filter(in_range).join(numbered, "frame")
-            for name in run.phases
-            if name not in NOT_IN_A_FRAME
-        }
-        bars = _side_by_side(bars)
+        names = [name for name in run.phases if name not in NOT_IN_A_FRAME]
+        bars = _side_by_side({name: _in_rows(run.phase(name), rows) for name in names})
         # A row holds more than its frame's life, such as the calls that fill the lookahead.
         edges = pl.concat(table.select("start_us", "end_us") for table in bars.values())
         start_us, end_us = edges.select(pl.min("start_us"), pl.max("end_us")).row(0)
@@ -109,6 +104,13 @@ def select_frames(table: pl.DataFrame, frames: range) -> pl.DataFrame:
 
 def _middle(every: pl.DataFrame, count: int) -> pl.DataFrame:
     return every.slice(max(0, (every.height - count) // 2), count)
+
+
+def _in_rows(spans: pl.DataFrame, frames: pl.Series) -> pl.DataFrame:
+    """The spans of these frames, which are in order. A search is much quicker than a join."""
+    spans = spans.filter(pl.col("frame").is_between(frames[0], frames[-1]))
+    rows = pl.Series(np.searchsorted(frames.to_numpy(), spans["frame"].to_numpy()), dtype=pl.UInt32)
+    return spans.with_columns(row=rows).filter(frames[rows] == spans["frame"])
 
 
 def _whole_row(table: pl.DataFrame) -> pl.DataFrame:

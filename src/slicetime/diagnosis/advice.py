@@ -46,7 +46,7 @@ def _cpu(m: Measures, setup: Setup) -> Iterator[str]:
     if not verdict.is_saturated(m, setup) and verdict.is_starved(m, setup):
         yield "Stop or move the other work on these CPUs. That costs the encode nothing."
     if preset := setup.faster_preset:
-        yield f"Do less work with {_option('preset', preset)}. It needs more bits for equal quality."
+        yield f"Do less work with {_option('preset', preset)}. Equal quality takes more bits."
     else:
         yield "Encode fewer pixels or frames (ffmpeg: -vf scale or -r), at that cost in detail."
     more = "a higher CPU quota" if setup.under_quota else "more CPUs"

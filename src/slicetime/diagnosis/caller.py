@@ -56,7 +56,7 @@ class Caller:
 
     def times_of(self, *names: str) -> NDArray[np.int64]:
         """From the run's start, like every time here."""
-        return self._t_us[self.events["event"].is_in(names).to_numpy()]
+        return np.compress(self.events["event"].is_in(names).to_numpy(), self._t_us)
 
     def elapsed_us(self, start_us: int, end_us: int) -> dict[str, float]:
         elapsed = self._between(self._elapsed_us, start_us, end_us)
@@ -64,7 +64,7 @@ class Caller:
         return elapsed
 
     def cpu_us(self, start_us: int, end_us: int) -> dict[str, float] | None:
-        return self._cpu_us and self._between(self._cpu_us, start_us, end_us)
+        return self._between(self._cpu_us, start_us, end_us) if self._cpu_us else None
 
     def _cpu_steps(self) -> NDArray[np.int64]:
         step = pl.col("cpu").diff().clip(0)

@@ -20,7 +20,7 @@ from slicetime.output.stats_text import describe_encoder, headline
 from slicetime.output.text import printable
 
 WIDTH_IN, PANEL_WIDTH_IN = 12, 7.5
-TRACK_IN, STRIP_IN, MAX_BARS_IN = 0.75, 0.9, 9
+TRACK_IN, STRIP_IN, MAX_BARS_IN, POOLED_BARS_IN = 0.75, 0.9, 9, 5
 COLUMNS = 1200
 # Beyond these, most bars are thinner or lower than a pixel.
 MAX_BARS, MAX_ROWS = 6000, 200
@@ -31,17 +31,19 @@ LEGEND_COLUMNS = 4
 def save_gantt(path: Path, timeline: Timeline, title: str, panels: Sequence[Panel] = ()) -> None:
     row_in = 0.2 if timeline.view == "frame" and len(timeline.rows) > 12 else 0.4
     heights = [float(np.clip(row_in * len(timeline.rows), 1.2, MAX_BARS_IN))]
+    if len(timeline.rows) > MAX_ROWS:
+        heights = [POOLED_BARS_IN]
     heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN]
     height = sum(heights) + 0.25 * len(heights) + 2.1
     with chart_file(path) as figure:
         if panels:
             figure.set_size_inches(WIDTH_IN + PANEL_WIDTH_IN, max(height, panels_height(panels)))
-            main, side = figure.subfigures(1, 2, width_ratios=[WIDTH_IN, PANEL_WIDTH_IN])
-            draw_panels(side, panels)
+            grid = figure.add_gridspec(1, 2, width_ratios=[WIDTH_IN, PANEL_WIDTH_IN])
+            _draw(figure.add_subfigure(grid[0]), timeline, title, heights)
+            draw_panels(figure.add_subfigure(grid[1]), panels)
         else:
             figure.set_size_inches(WIDTH_IN, height)
-            main = figure
-        _draw(main, timeline, title, heights)
+            _draw(figure, timeline, title, heights)
 
 
 def _draw(figure: Figure | SubFigure, timeline: Timeline, title: str, heights: list[float]) -> None:
@@ -69,6 +71,8 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, title: str, heights: l
         axes.tick_params(labelbottom=False)
     (bars, *tracks)[-1].set_xlabel("ms from the run's start")
     _draw_strip(strip, timeline)
+    for axes in (bars, *tracks, strip):
+        axes.xaxis.set_major_formatter("{x:,.12g}")
 
     keys = [Patch(color=look.colour) for look in looks.values()]
     labels = [
@@ -153,6 +157,8 @@ def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     if timeline.end_us - timeline.start_us < 0.95 * end_us:
         shown = timeline.start_us / 1000, timeline.end_us / 1000
         axes.axvspan(*shown, color="#E69F00", alpha=0.3, lw=1, label="shown above")
-    axes.set(xlim=(0, end_us / 1000 * 1.002), ylim=(0, None), title="whole run: ms per frame")
+    slowest = lives["frame"][(lives["end_us"] - lives["start_us"]).arg_max() or 0]
+    title = f"whole run: ms per frame; frame {slowest} is the slowest"
+    axes.set(xlim=(0, end_us / 1000 * 1.002), ylim=(0, None), title=title)
     key = axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderpad=0, fontsize=8)
     key.set_in_layout(False)

@@ -143,8 +143,8 @@ def _draw_bars(axes: Axes, bars: Bars) -> None:
 
 def _legend(axes: Axes, keys: Sequence[Any], names: Sequence[str], title: str = "") -> None:
     labels = [printable(name, 24) for name in names]
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
-    axes.legend(keys, labels, title=title, handlelength=1, fontsize=8, borderaxespad=0.2, **beside)
+    key = axes.legend(keys, labels, title=title, loc="upper left", handlelength=1, fontsize=8)
+    key.set(bbox_to_anchor=(1, 1), alignment="left")
 
 
 def _draw_lanes(axes: Axes, lanes: Lanes) -> None:
@@ -162,9 +162,11 @@ def _draw_lanes(axes: Axes, lanes: Lanes) -> None:
         if "value" in kind:
             texts = ["" if value is None else _short(value) for value in kind["value"]]
             ink = "white" if colour == SERIES[0] else INK
-            style = {"size": 7, "color": ink, "rotation": 90 * (letters < max(map(len, texts)))}
+            turn = 90 * (letters < max(map(len, texts)))
             if letters > 1.5:
-                axes.bar_label(drawn[-1], texts, label_type="center", **style)
+                axes.bar_label(
+                    drawn[-1], texts, label_type="center", size=7, color=ink, rotation=turn
+                )
     _label_rows(axes, every[:MAX_LANES])
     axes.set_xlabel("seconds")
     axes.set_title(_wrapped(lanes.name + _cut(min(len(every), MAX_LANES), len(every))))

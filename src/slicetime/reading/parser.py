@@ -91,8 +91,13 @@ def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
 
 def _slice(text: pl.Series, *bounds: pl.Series | int) -> pl.Series:
     """Most chunks have one layout throughout, and a fixed slice is three times as fast."""
-    fixed = [b if isinstance(b, int) or b.min() != b.max() else b.min() or 0 for b in bounds]
-    return text.str.slice(*fixed)
+    return text.str.slice(*map(_constant_if_so, bounds))
+
+
+def _constant_if_so(bound: pl.Series | int) -> pl.Series | int:
+    if isinstance(bound, int) or (least := bound.min()) != bound.max():
+        return bound
+    return least if isinstance(least, int) else 0
 
 
 def _is_plain(records: pl.DataFrame, text: pl.Series) -> pl.Series:

@@ -51,7 +51,8 @@ def _compile(library: Path) -> Path:
             f"recording needs a C compiler, and there is no {compiler[0]!r}; "
             "install gcc or clang, or set CC"
         )
-    command = [*compiler, *FLAGS, "-o", library, *sorted(SOURCES.glob("*.c")), *LIBRARIES]
+    sources = sorted(map(str, SOURCES.glob("*.c")))
+    command = [*compiler, *FLAGS, "-o", str(library), *sources, *LIBRARIES]
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )

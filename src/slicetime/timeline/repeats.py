@@ -26,13 +26,12 @@ class RepeatFilter:
         ordered = np.sort(columns[0])
         if not (ordered[1:] == ordered[:-1]).any():
             return records
-        repeated = self._repeated(*columns, threads_named="tid" in records)[-records.height :]
+        repeated = self._repeated(columns, threads_named="tid" in records)[-records.height :]
         self._damage.add(Flaw.REPEATED, records["_line"].filter(repeated).to_list())
         return records.filter(~repeated)
 
-    def _repeated(
-        self, identity: Ints, frame: Ints, time: Ints, code: Ints, threads_named: bool
-    ) -> Mask:
+    def _repeated(self, columns: list[Ints], *, threads_named: bool) -> Mask:
+        identity, frame, time, code = columns
         here = np.arange(len(identity))
         twin = latest_with_key(here, here, as_keys(identity))
         # A thread can go round a loop within one tick of the clock, but not once it has ticked.

@@ -172,5 +172,8 @@ function drawOverview(canvas, run, { from, to }) {
   label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
   box(context, "#f4f5f7", LEFT, top, width, height);
   worst.forEach((us, column) => box(context, "#6d94b0", LEFT + column, OVERVIEW_HEIGHT, 1.5, (-us / most) * height));
-  box(context, "#E69F0060", LEFT + x(from), top, Math.max(3, x(to) - x(from)), height);
+  const shown = [LEFT + x(from), top, Math.max(3, x(to) - x(from)), height - 1];
+  box(context, "#E69F0030", ...shown);
+  context.strokeStyle = "#E69F00";
+  context.strokeRect(...shown);
 }

@@ -43,7 +43,8 @@ static void add_encoder(struct encoder *encoder)
 /* The resolution and then key=value pairs, or NULL. The caller frees it. */
 static char *options_in_effect(struct encoder *encoder)
 {
-    void (*get_parameters)(void *, void *) = find_beside("x264_encoder_parameters", encoder->encode);
+    void (*get_parameters)(void *, void *) =
+        find_beside("x264_encoder_parameters", encoder->encode);
     char *(*to_text)(void *, int) = find_beside("x264_param2string", encoder->encode);
     void *parameters = calloc(1, PARAMETER_BYTES);
     char *options = NULL;
@@ -76,7 +77,7 @@ static void write_settings(struct encoder *encoder, int build, const char *optio
     fprintf(out, "build=%d pid=%d", build, getpid());
     print_machine(out);
     if (encoder->mode == CALLS_ONLY)
-        fputs(" probe=calls note=\"this x264's threads could not be followed, only its calls\"", out);
+        fputs(" probe=calls note=\"only this x264's calls could be followed\"", out);
     else
         fprintf(out, " probe=threads lookahead_thread=%d", encoder->has_lookahead_thread);
     if (encoder->mode == ONE_THREAD)

@@ -36,7 +36,8 @@ INTERPOSED void *dlsym(void *library, const char *name)
 {
     static const char prefix[] = "x264_encoder_";
     lookup *real = libc_dlsym();
-    if (library != RTLD_NEXT && library != RTLD_DEFAULT && !strncmp(name, prefix, sizeof prefix - 1)) {
+    bool one_library = library != RTLD_NEXT && library != RTLD_DEFAULT;
+    if (one_library && !strncmp(name, prefix, sizeof prefix - 1)) {
         void *function = real(library, name);
         return function ? own_version(name, function) : NULL;
     }

@@ -59,7 +59,8 @@ INTERPOSED int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
                               void *(*function)(void *), void *argument)
 {
     find_libc();
-    const struct role *role = opening ? role_of_new_thread(opening, find_pool(argument, handle)) : NULL;
+    const struct role *role =
+        opening ? role_of_new_thread(opening, find_pool(argument, handle)) : NULL;
     struct launch *launch = role ? malloc(sizeof *launch) : NULL;
     if (!launch)
         return libc.create(handle, attributes, function, argument);

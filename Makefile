@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench docs
+
+demo: .venv/product
+	$(BIN)/slicetime sample_logs/frame_threads_720p.log
+	@mkdir -p build
+	$(BIN)/slicetime plot sample_logs/recorded/cpu.log -o build/demo.png
+	@echo "The chart is in build/demo.png"
+
+test: .venv/tools
+	$(BIN)/pytest
+
+lint: .venv/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# SCRIPT is the path of the original Perl script. ONLY is one of reading, plotting, recording.
+bench: .venv/tools
+	cd tests && ../$(BIN)/python -m benchmarks $(if $(SCRIPT),--script "$(abspath $(SCRIPT))") $(ONLY)
+
+# Redraws the manual's pictures and reruns its examples.
+docs: .venv/tools
+	$(BIN)/python tests/manual.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/tools: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/product

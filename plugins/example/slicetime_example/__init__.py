@@ -1,0 +1,1 @@
+"""Three small plugins for slicetime."""

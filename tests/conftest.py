@@ -1,0 +1,73 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from slicetime import cli
+from support import TWO_FRAMES
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SLICETIME_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        document = json.loads(self.out, parse_constant=pytest.fail)
+        assert document["format"] == 1
+        return document
+
+    @property
+    def refusal(self):
+        """The one line of a command that refused its input."""
+        assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
+        return self.err
+
+
+@pytest.fixture
+def slicetime(capfd):
+    """Runs a command in this process."""
+
+    def run(*arguments):
+        return Outcome(cli.run([str(argument) for argument in arguments]), *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="trace.log"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def two_frames(write):
+    return write(TWO_FRAMES)

@@ -1,0 +1,78 @@
+"""What the tests share."""
+
+import os
+import shutil
+import sys
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from slicetime.analysis.summary import Totals
+from slicetime.output.stats_text import summary_text
+from slicetime.plugins import Plugins
+from slicetime.reading.chunks import CHUNK_BYTES
+from slicetime.reading.reader import Reader
+from slicetime.timeline.tracker import Tracker, vocabulary_of
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "sample_logs"
+RECORDED = SAMPLES / "recorded"
+REPORTS = SAMPLES / "reports"
+SLICETIME = [sys.executable, "-m", "slicetime"]
+
+# Two frames whose every phase has a length of its own. The first is joined late, the second early.
+TWO_FRAMES = """\
+f=0 t=1000 encode_start
+f=0 t=1010 prolog_cp
+f=0 t=1030 prolog_rc
+f=0 t=1060 thread_create
+f=0 t=1100 slice_start
+f=0 t=1600 slice_stop
+f=0 t=1670 join?
+f=0 t=1676 join.
+f=0 t=1756 encode_stop
+f=1 t=1846 encode_start
+f=1 t=1858 prolog_cp
+f=1 t=1880 prolog_rc
+f=1 t=1912 thread_create
+f=1 t=1954 slice_start
+f=1 t=2000 join?
+f=1 t=2655 slice_stop
+f=1 t=2660 join.
+f=1 t=2742 encode_stop
+"""
+
+
+def corpus(name):
+    """A part of the corpus of real inputs, which is not ours to ship."""
+    if not (folder := os.environ.get("SLICETIME_CORPUS")):
+        pytest.skip("SLICETIME_CORPUS is not set")
+    return Path(folder, name)
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]}")
+
+
+def summarise(path, chunk_bytes=CHUNK_BYTES):
+    """The summary and the warnings, as read in chunks of this size."""
+    phases = Plugins().phases()
+    tracker = Tracker(Reader([path], vocabulary_of(phases), chunk_bytes=chunk_bytes), phases)
+    totals = defaultdict(Totals)
+    for steps in tracker:
+        for step in steps:
+            totals[step.run].add(step)
+    text = summary_text([totals[run].averages(run) for run in tracker.runs])
+    return text + "\n", tracker.warnings(*tracker.runs)
+
+
+def quietly(function, *arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return function(*arguments, **options)
+
+
+def metrics_of(report):
+    return {metric.name: metric.value for metric in report.metrics}

@@ -1,0 +1,94 @@
+import dataclasses
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import slicetime as library
+from slicetime import Phase
+from support import RECORDED, REPORTS, ROOT
+
+EXAMPLE = ROOT / "plugins" / "example" / "slicetime_example"
+IMPORTS = "from slicetime import *\n"
+FAULTY = {
+    "fails to import": "import nothing_of_the_kind",
+    "syntax error": "def",
+    "exits": "raise SystemExit(3)",
+    "no hooks": "x = 1",
+    "raises": "@hookimpl\ndef slicetime_metrics(run): return 1 / 0",
+    "misspelt hook": "@hookimpl\ndef slicetime_metric(run): return []",
+    "wrong argument": "@hookimpl\ndef slicetime_metrics(trace): return []",
+    "wrong type": "@hookimpl\ndef slicetime_metrics(run): return [3]",
+    "wrong value": "@hookimpl\ndef slicetime_metrics(run): return [Metric(name='m', value='1')]",
+    "taken metric": "@hookimpl\ndef slicetime_metrics(run): return Metric(name='workers', value=9)",
+    "taken phase": "@hookimpl\ndef slicetime_phases(): yield Phase(name='slice', start='a', stop='b')",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTY)
+def test_a_faulty_plugin_costs_one_warning(slicetime, write, two_frames, fault):
+    plugin = write(IMPORTS + FAULTY[fault], "faulty.py")
+    outcome = slicetime("stats", "--json", two_frames, "--plugin", plugin)
+    assert outcome.json == slicetime("stats", "--json", two_frames).json
+    assert outcome.err.count("\n") == 1
+    assert "faulty.py" in outcome.err
+
+
+def test_prints_and_nan_stay_out_of_json(slicetime, write, two_frames):
+    source = """
+        @hookimpl
+        def slicetime_metrics(run):
+            print("debugging")
+            yield Metric(name="odd", value=float("nan"))
+    """
+    plugin = write(IMPORTS + dedent(source), "odd.py")
+    (run,) = slicetime("stats", "--json", two_frames, "--plugin", plugin).json["runs"]
+    assert run["metrics"]["odd"]["value"] is None
+
+
+def test_a_phase_from_the_command_line(slicetime, two_frames):
+    outcome = slicetime("stats", "--json", two_frames, "--phase", "tail=join...encode_stop")
+    assert outcome.json["runs"][0]["phases"]["tail"]["total_us"] == 80 + 82
+    assert "is taken" in slicetime(two_frames, "--phase", "slice=a..b").refusal
+
+
+def test_the_example_phase(slicetime, two_frames):
+    plugin = "--plugin", EXAMPLE / "turnaround.py"
+    (run,) = slicetime("stats", "--json", two_frames, *plugin).json["runs"]
+    assert run["phases"]["turnaround"]["total_us"] == 616 + 748
+    slicetime("plot", two_frames, "-o", "chart.svg", *plugin)
+    assert ">turnaround<" in Path("chart.svg").read_text()
+
+
+def test_the_example_metric(slicetime):
+    trace, plugin = RECORDED / "cpu.log", ("--plugin", EXAMPLE / "frame_size.py")
+    (run,) = slicetime("stats", "--json", trace, *plugin).json["runs"]
+    largest = library.load(trace).events["bytes"].max()
+    assert run["metrics"]["largest_frame"]["value"] == pytest.approx(largest / 1000)
+    slicetime("plot", trace, "-o", "chart.svg", *plugin)
+    assert ">frame_size (kB)<" in Path("chart.svg").read_text()
+
+
+def test_the_example_reader():
+    report = library.load_report(REPORTS / "x264_stats.txt", plugins=[EXAMPLE / "x264_stats.py"])
+    assert report.tables["frame types"]["type"].to_list() == ["I", "P", "B"]
+    assert report.metrics[0].value == 150
+
+
+def test_plugins_are_listed(slicetime):
+    out = slicetime("plugins", "--plugin", "no_such_module").out
+    assert ["x264", "bundled", "slicetime_phases"] in [line.split() for line in out.splitlines()]
+    assert ["no_such_module", "--plugin", "failed"] in [line.split() for line in out.splitlines()]
+
+
+def test_records_are_frozen_and_keyword_only():
+    with pytest.raises(TypeError):
+        Phase("a", "b", "c")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        Phase(name="a", start="b", stop="c").name = "d"
+
+
+def test_plugins_import_only_public_names():
+    sources = [path.read_text() for path in (ROOT / "plugins").rglob("*.py")]
+    assert len(sources) > 10
+    assert not [source for source in sources if "slicetime." in source.replace('slicetime."', "")]

@@ -1,0 +1,58 @@
+"""Seeded properties: any schedule, cut into any chunks, gives the model's summary."""
+
+import subprocess
+from random import Random
+
+import pytest
+
+from schedules import model_summary, schedule
+from support import corpus, program, summarise
+
+MODES = ["frame", "sliced", "single"]
+
+
+def text_of(lines):
+    return "".join(f"{line}\n" for line in lines)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("seed", range(12))
+def test_any_chunk_size_gives_the_models_summary(write, mode, seed):
+    random = Random(seed)
+    start_us = random.choice([0, 999_000, 1_700_000_000_000_000])
+    lines = schedule(random, mode, random.randint(1, 40), start_us, tids=seed % 2)
+    path = write(text_of(lines))
+    for chunk_bytes in (random.randint(30, 300), random.randint(300, 5000), 1 << 20):
+        assert summarise(path, chunk_bytes) == (model_summary(lines), [])
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_trace_cut_at_both_ends_gives_only_whole_samples(write, mode, seed):
+    random = Random(seed)
+    lines = schedule(random, mode, 30, 5000, tids=True)
+    lines = lines[random.randint(20, 60) : -random.randint(1, 30)]
+    assert summarise(write(text_of(lines)), random.randint(50, 2000))[0] == model_summary(lines)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_runs_are_never_mixed(write, seed):
+    random = Random(seed)
+    runs = [schedule(random, random.choice(MODES), 12, n * 200_000) for n in range(3)]
+    expected = "\n".join(f"run {n}:\n{model_summary(run)}" for n, run in enumerate(runs, 1))
+    in_turn = [line for run in runs for line in run]
+    assert summarise(write(text_of(in_turn)), random.randint(50, 2000)) == (expected, [])
+
+    turns = [n for n, run in enumerate(runs) for _ in run[1:]]
+    random.shuffle(turns)
+    sources = [iter(run) for run in runs]
+    at_once = [f"{next(sources[n])} enc={n}" for n in [0, 1, 2, *turns]]
+    assert summarise(write(text_of(at_once)), random.randint(50, 2000)) == (expected, [])
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_frame_threads_give_the_original_scripts_output(slicetime, write, seed):
+    script, random = corpus("reference/original.pl"), Random(seed)
+    path = write(text_of(schedule(random, "frame", random.randint(2, 80), 10**12)))
+    original = subprocess.check_output([program("perl"), script, "-v", path], text=True)
+    assert slicetime("-v", path).out == original
