@@ -11,7 +11,6 @@ from random import Random
 import pytest
 
 from schedules import model_summary, schedule
-from slicetime import SlicetimeError
 from support import SLICETIME, summarise
 
 LINES = schedule(Random(1), "frame", 20, 5_000_000)
@@ -131,6 +130,14 @@ def test_no_sample_spans_a_step_of_the_clock(slicetime, write):
         assert (phase["max_us"] or 0) <= (clean["phases"][name]["max_us"] or 0)
 
 
+def test_a_clock_that_steps_back_and_then_forward_again_leaves_no_pause(slicetime, write):
+    stepped = [line.replace("t=5", "t=1") for line in LINES[90:99]]
+    trace = write("\n".join(LINES[:90] + stepped + LINES[99:]))
+    (run,) = slicetime("stats", "--json", trace).json["runs"]
+    assert run["warnings"] == ["2 clock steps (first at line 91)"]
+    assert run["wall_us"] < 50_000
+
+
 @pytest.mark.parametrize("module", [gzip, lzma])
 def test_a_compressed_file_cut_short_gives_its_beginning(slicetime, write, module):
     packed = module.compress(TEXT.encode())
@@ -159,9 +166,6 @@ def test_random_damage_never_crashes_or_depends_on_chunks(write, seed):
     for _ in range(random.randint(1, 40)):
         at = random.randrange(len(data))
         data[at : at + random.choice([0, 1, 30])] = random.choice(pieces)
-    try:
-        whole = summarise(write(bytes(data)))
-    except SlicetimeError:
-        pytest.fail("most of the trace is still there")
+    whole = summarise(write(bytes(data)))
     assert summarise(write(bytes(data)), random.randint(100, 2000)) == whole
-    assert max(map(int, re.findall(r"(\d+) us", whole[0]))) < 1_000_000
+    assert max(map(int, re.findall(r"(\d+) us", re.sub(".*wallclock.*", "", whole[0])))) < 20_000

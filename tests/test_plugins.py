@@ -1,4 +1,5 @@
 import dataclasses
+import re
 from pathlib import Path
 from textwrap import dedent
 
@@ -91,4 +92,4 @@ def test_records_are_frozen_and_keyword_only():
 def test_plugins_import_only_public_names():
     sources = [path.read_text() for path in (ROOT / "plugins").rglob("*.py")]
     assert len(sources) > 10
-    assert not [source for source in sources if "slicetime." in source.replace('slicetime."', "")]
+    assert not [source for source in sources if re.search(r"slicetime\.\w", source)]

@@ -199,7 +199,9 @@ def test_a_report_cut_anywhere_gives_only_values_of_the_whole(read, name):
 
     text = sample(name)
     whole, outcomes = cells(read(text)), set()
-    for end in range(1, len(text), 7):
+    # Nothing marks the end of an opreport's last name once its percentages add up.
+    last = text.rindex("Sink") if name == "opreport.txt" else len(text)
+    for end in range(1, last, 7):
         try:
             report = read(text[:end])
         except SlicetimeError:

@@ -44,16 +44,19 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     # Rows of numbers are common, so without a header it takes two that fit the layout.
     if not NAMES.search(head) and sum(map(bool, _records(head[:50_000]))) < 2:
         return None
-    header = read_text(path)
-    text, cut = without_unfinished_line(header)
+    text, cut = without_unfinished_line(read_text(path))
+    header = text
     found = list(_records(text))
     records = [record for record in found if record]
-    notes, warnings = [], [CUT_SHORT] if (cut and records) or None in found else []
+    notes, warnings = (
+        [],
+        [CUT_SHORT] if (cut and (records or not _names(text))) or None in found else [],
+    )
     if not NAMES.search(header) and (other := _header_file(path, records)):
         header = read_text(other)
         notes.append(f"The names are from {other.name}.")
     groups = _names(header)
-    if not (groups and records):
+    if bool(groups) != bool(records):
         missing = "data, which go to stderr" if groups else "names, which go to stdout"
         warnings.append(f"it lacks LIKWID's {missing}; join the two files with cat")
     listed = THREADS.search(header)

@@ -1,6 +1,7 @@
 """Long traces, made by repeating a real one with its frames and its clock running on."""
 
 import re
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -35,3 +36,18 @@ def write_trace(path, shape, line_count):
         tid = pl.when(event.str.starts_with("slice")).then(4101 + frame % 3).otherwise(4100)
         text = pl.format("f={} t={} {} tid={}", frame, first_us + elapsed_us, event, tid)
     pl.select(text).write_csv(path, include_header=False, quote_style="never")
+
+
+def write_hostile(path, shape, size):
+    if shape == "unending":
+        text = pl.format("f={} t={} slice_start", pl.int_range(size), pl.int_range(size))
+        pl.select(text).write_csv(path, include_header=False, quote_style="never")
+        return
+    with Path(path).open("wb") as file:
+        for number in range(size // 1_000_000):
+            file.write(f" f={number} t={number} encode_start ".encode().ljust(1_000_000, b"x"))
+
+
+if __name__ == "__main__":
+    path, shape, size = sys.argv[1:]
+    (write_trace if shape in SHAPES else write_hostile)(path, shape, int(size))

@@ -79,10 +79,14 @@ def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
         time_at = time_at.set(text.str.len_bytes() != text.str.len_chars(), None)
     rest = _slice(text, time_at + 3)
     gap = rest.str.find(" ", literal=True)
+    frame = _slice(text, frame_at, time_at - frame_at).cast(pl.Int64, strict=False)
+    if frame_at.has_nulls() or time_at.has_nulls() or gap.has_nulls():
+        # A fixed slice also cuts the lines that lack these marks.
+        frame = frame.set(frame_at.is_null() | time_at.is_null() | gap.is_null(), None)
     return pl.DataFrame(
         {
             "_line": lines["_line"],
-            "frame": _slice(text, frame_at, time_at - frame_at).cast(pl.Int64, strict=False),
+            "frame": frame,
             "t_us": _slice(rest, 0, gap).cast(pl.Int64, strict=False),
             "tail": _slice(rest, gap + 1),
         }

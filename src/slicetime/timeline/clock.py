@@ -20,7 +20,7 @@ class Clock:
     def __init__(self, damage: Damage) -> None:
         self._damage = damage
         self._previous_us: int | None = None
-        self._shift_us = self._epoch = 0
+        self._shift_us = self._epoch = self._last_step_us = 0
         self._held: pl.DataFrame | None = None
 
     def apply(self, records: pl.DataFrame) -> pl.DataFrame:
@@ -31,6 +31,10 @@ class Clock:
 
     def finish(self) -> pl.DataFrame | None:
         return None if self._held is None else self._mend(self._held, final=True)
+
+    def _is_step_forward(self, gap_us: int) -> bool:
+        undoes_last_step = abs(gap_us - self._last_step_us) < self._last_step_us // 10
+        return gap_us > STEP_FORWARD_US or undoes_last_step
 
     def _mend(self, records: pl.DataFrame, *, final: bool) -> pl.DataFrame:
         self._held = None
@@ -57,9 +61,9 @@ class Clock:
                 self._damage.add(Flaw.STRAY_TIME, [records["_line"][at]])
                 keep[at] = False
                 gaps[at + 1] += gap
-            elif max(gap, gap + onward) < -STEP_BACK_US or gap > STEP_FORWARD_US:
+            elif max(gap, gap + onward) < -STEP_BACK_US or self._is_step_forward(gap):
                 self._damage.add(Flaw.CLOCK_STEP, [records["_line"][at]])
-                steps[at] = -gap
+                steps[at] = self._last_step_us = -gap
 
         shifts, epochs = self._shift_us + np.cumsum(steps), self._epoch + np.cumsum(steps != 0)
         self._shift_us, self._epoch = int(shifts[-1]), int(epochs[-1])

@@ -16,7 +16,7 @@ class RestartFinder:
         self._starts = vocabulary.codes(landmarks.WORK_START)
         self._stops = vocabulary.codes(landmarks.WORK_STOP)
         self._first: tuple[int, int] | None = None
-        self._last_us = self._last_call = self._last_finished = self._first_finished = -1
+        self._latest_us = self._last_call = self._last_finished = self._first_finished = -1
 
     def find(self, records: pl.DataFrame) -> int | None:
         """The position of the next run's first record, if it is among these."""
@@ -34,9 +34,10 @@ class RestartFinder:
         again = calls[frame[calls] <= previous_call[:-1]]
         again = again[frame[again] <= finished_before(again)]
         # A rotated log may repeat its last lines: old frames at old times are no new run.
-        previous_us = np.where(again > 0, time[again - 1], self._last_us)
-        replayed = (first_us < time[again]) & (time[again] <= previous_us)
-        again = again[~(replayed & (frame[again] > first_frame))]
+        if len(again):
+            latest_us = np.maximum.accumulate(np.append(self._latest_us, time))[again]
+            replayed = (first_us < time[again]) & (time[again] <= latest_us)
+            again = again[~(replayed & (frame[again] > first_frame))]
 
         if self._last_call < 0:
             # Without calls, the sign is that the first finished frame is worked on again.
@@ -44,6 +45,6 @@ class RestartFinder:
             starts = starts[frame[starts] == self._first_finished]
             again = np.append(starts[finished_before(starts) > self._first_finished], again)
 
-        self._last_us, self._last_call = int(time[-1]), int(previous_call[-1])
-        self._last_finished = int(finished[-1])
+        self._latest_us = max(self._latest_us, int(time.max()))
+        self._last_call, self._last_finished = int(previous_call[-1]), int(finished[-1])
         return int(again[0]) if len(again) else None

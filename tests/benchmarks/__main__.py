@@ -1,0 +1,72 @@
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import recording
+from benchmarks.measure import SLICETIME, cost, in_turns, make_input, report
+
+LINES, FEWER_LINES = 10_000_000, 2_000_000
+
+
+def reading(folder, options):
+    trace = folder / "trace.log"
+    script = [["perl", options.script]] if options.script else []
+    for shape in ("clean", "prefixed", "fields"):
+        print(f"{LINES:,} {shape} lines on stdin")
+        make_input(trace, shape, FEWER_LINES)
+        (shorter,) = in_turns([SLICETIME], options.rounds, trace)
+        make_input(trace, shape, LINES)
+        commands = [["wc", "-l"], SLICETIME, [*SLICETIME, "stats"], *script]
+        count, summary, stats, *original = in_turns(commands, options.rounds, trace)
+        report("wc -l", count.seconds, "s")
+        report("summary", summary.seconds, "s")
+        report("stats", stats.seconds, "s")
+        for perl in original:
+            report("the script", perl.seconds, "s")
+            report(
+                "summary's speed over the script's", perl.seconds / summary.seconds, "x", at_least=5
+            )
+            report(
+                "stats' speed over the script's", perl.seconds / stats.seconds, "x", at_least=2.5
+            )
+        report("summary's memory", summary.megabytes, "MB", at_most=350)
+        growth = summary.megabytes / shorter.megabytes
+        report(f"over its memory for {FEWER_LINES:,} lines", growth, "x", at_most=1.25)
+        report("stats' memory", stats.megabytes, "MB", at_most=1000)
+
+    print("other inputs to the summary")
+    make_input(trace, "clean", 2000)
+    report("2,000 lines", in_turns([SLICETIME], 5, trace)[0].seconds, "s")
+    for label, shape, size in (
+        ("a gigabyte without a newline", "one_line", 10**9),
+        ("10,000,000 starts that never end", "unending", LINES),
+    ):
+        make_input(trace, shape, size)
+        report(label, cost(SLICETIME, trace).megabytes, "MB", at_most=350)
+
+
+def plotting(folder, options):
+    print("a million frames, all in one chart")
+    trace, chart = folder / "trace.log", folder / "chart.svg"
+    make_input(trace, "clean", 9_100_000)
+    for view in ("frame", "thread"):
+        plot = [*SLICETIME, "plot", "--by", view, "--frames", ":", "-o", chart]
+        stats, drawn = in_turns([[*SLICETIME, "stats"], plot], options.rounds, trace)
+        report(f"time by {view}, over that of stats", drawn.seconds / stats.seconds, "x", at_most=2)
+        report("size of the SVG", chart.stat().st_size / 1e6, "MB", at_most=5)
+
+
+PARTS = {"reading": reading, "plotting": plotting, "recording": recording.overhead}
+
+parser = argparse.ArgumentParser()
+parser.add_argument("only", nargs="?", choices=PARTS)
+parser.add_argument("--script", help="the original Perl script")
+parser.add_argument("--rounds", type=int, default=3)
+options = parser.parse_args()
+print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
+for name, part in PARTS.items():
+    if options.only in (None, name):
+        with tempfile.TemporaryDirectory() as folder:
+            part(Path(folder), options)
