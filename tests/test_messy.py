@@ -9,9 +9,11 @@ import subprocess
 from random import Random
 
 import pytest
+from polars.testing import assert_frame_equal
 
 from schedules import model_summary, schedule
-from support import SLICETIME, summarise
+from slicetime import load
+from support import RECORDED, SLICETIME, summarise
 
 LINES = schedule(Random(1), "frame", 20, 5_000_000)
 TEXT = "".join(f"{line}\n" for line in LINES)
@@ -108,6 +110,13 @@ def test_a_pipe_reads_the_same(write, kind):
     content = write(SAME_AS_CLEAN[kind]).read_bytes()
     done = subprocess.run(SLICETIME, input=content, capture_output=True, check=True)
     assert (done.stdout.decode(), done.stderr) == (CLEAN, b"")
+
+
+def test_a_recording_has_the_same_fields_by_the_quick_and_the_careful_reader(write):
+    quick = load(RECORDED / "cpu.log")
+    careful = load(write((RECORDED / "cpu.log").read_text().replace(" ", "\t")))
+    assert quick.fields == ("bytes", "cpu", "process_cpu", "pts", "tid", "type")
+    assert_frame_equal(careful.events, quick.events)
 
 
 @pytest.mark.parametrize("kind", DAMAGED)

@@ -6,10 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 5 << 20, 120_000
+CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 165_000
+# The careful reader makes several copies of the lines that go to it.
+TANGLED_CHUNK_BYTES = 2 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.
@@ -42,7 +46,7 @@ def read_chunks(source: Source, stop: threading.Event, limit: int = CHUNK_BYTES)
                     raise block
                 return
             pending.append(block)
-            size = min(limit, CHUNK_ROWS * _bytes_per_row(block))
+            size = min(limit, _affordable_bytes(block))
             while sum(map(len, pending)) >= size and (chunk := _take_chunk(pending, size)):
                 yield chunk
                 due = time.monotonic() + PATIENCE_S
@@ -64,10 +68,10 @@ def _pump(
 ) -> None:
     """Read on a thread, because there is no portable way to wait on a pipe with a timeout."""
     try:
-        for block in text_blocks(source):
+        for block in _with_newlines(map(_without_nuls, text_blocks(source))):
             if abandoned.is_set():
                 return
-            blocks.put(_without_nuls(block))
+            blocks.put(block)
         blocks.put(None)
     except Exception as error:
         blocks.put(error)
@@ -80,26 +84,38 @@ def _without_nuls(block: bytes) -> bytes:
     return re.sub(rb"\0\0\0\0+", HOLE, block).replace(b"\0", b"")
 
 
-def _bytes_per_row(block: bytes) -> int:
+def _with_newlines(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Progress text ends in a CR alone, which polars does not take for the end of a line."""
+    after_cr = False
+    for block in filter(None, blocks):
+        text, after_cr = block.removeprefix(b"\n") if after_cr else block, block.endswith(b"\r")
+        if b"\r" in text:
+            # This is ten times as fast as searching for the pair.
+            data = np.frombuffer(text, np.uint8)
+            if (data[np.flatnonzero(data[:-1] == ord("\r")) + 1] == ord("\n")).any():
+                text = text.replace(b"\r\n", b"\n")
+            text = text.replace(b"\r", b"\n")
+        yield text
+
+
+def _affordable_bytes(block: bytes) -> int:
+    """How much text like this a chunk may hold."""
     sample = block[:4096]
-    return 1 + len(sample) // max(1, sample.count(b"\n"), sample.count(b"\r"), sample.count(b"t="))
+    lines, records = sample.count(b"\n"), sample.count(b" t=")
+    size = CHUNK_ROWS * (1 + len(sample) // max(1, lines, records))
+    plain = 0 < records < 2 * lines and sample.count(b"\\") + sample.count(b"\x1b") < lines / 2
+    return size if plain else min(size // 2, TANGLED_CHUNK_BYTES)
 
 
 def _take_chunk(pending: list[bytes], size: int) -> bytes:
     """Remove the whole lines from these blocks."""
-    if not _after_last_line(pending[-1], len(pending[-1])):
+    if b"\n" not in pending[-1]:
         pending[:] = [b"".join(pending)]
     *earlier, last = pending
     room = max(1, size - sum(map(len, earlier)))
-    end = _after_last_line(last, room) or _after_last_line(last, len(last))
+    end = last.rfind(b"\n", 0, room) + 1 or last.rfind(b"\n") + 1
     if not end and len(last) > 2 * LONG_LINE_BYTES:
         found = LAST_RECORD.match(last, len(last) - LONG_LINE_BYTES)
         end = found.end() if found else len(last) - LONG_LINE_BYTES // 2
     pending[:] = [last[end:]]
     return b"".join([*earlier, last[:end]])
-
-
-def _after_last_line(text: bytes, limit: int) -> int:
-    # A CR at the very end may be half of a CRLF.
-    newline = text.rfind(b"\n", 0, limit)
-    return max(newline, text.rfind(b"\r", newline + 1, limit - 1)) + 1

@@ -18,7 +18,8 @@ TimeUnit = Literal["ns", "us", "ms"]
 
 # Leaves room to add and subtract times in 64 bits.
 MAX_TIME = 1 << 62
-CRLF = int.from_bytes(b"\r\n", "little")
+# The width of the times is guessed from a few lines. Any other goes to the careful reader.
+PROBE_EVERY = 500
 CHECKS = ("_whole", "_unmistakable", "_tangled")
 
 
@@ -33,74 +34,68 @@ class Parsed:
 
 
 def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> Parsed:
-    ascii_only = chunk.isascii()
-    lines = _lines(chunk, ascii_only=ascii_only)
-    records = _split(lines, ascii_only=ascii_only)
-    records = records.drop("tail").hstack(vocabulary.read(records["tail"], all_fields=all_fields))
-    plain = _is_plain(records, lines["text"])
-    damage = Damage()
+    # numpy, unlike the methods of bytes, lets the other threads run meanwhile.
+    ascii_only = bool(np.frombuffer(chunk, np.uint8).max() < 128)
+    text = _lines(chunk, ascii_only=ascii_only)
+    numbers = pl.Series("_line", np.arange(len(text)))
+    frame, time, tail = _split(text, ascii_only=ascii_only)
+    records = vocabulary.read(tail, all_fields=all_fields).hstack([numbers, frame, time])
+    plain = _is_plain(records, text)
+    records, damage = records.drop(CHECKS), Damage()
     settings: list[Setting] = []
     if not plain.all():
-        records = records.filter(plain)
-        more, settings = untangle(lines.filter(~plain), vocabulary, damage, all_fields=all_fields)
+        records, rest = records.filter(plain), pl.DataFrame([numbers, text])[(~plain).arg_true()]
+        more, settings = untangle(rest, vocabulary, damage, all_fields=all_fields)
         if more is not None and not more.is_empty():
-            records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
-    records = _in_microseconds(records.drop(CHECKS), unit, damage)
-    return Parsed(records, settings, damage, lines.height - (not chunk.endswith((b"\n", b"\r"))))
+            records = pl.concat([records, more.drop(CHECKS)], how="diagonal")
+            records = records.sort("_line", maintain_order=True)
+    records = _in_microseconds(records, unit, damage)
+    return Parsed(records, settings, damage, len(text) - (not chunk.endswith(b"\n")))
 
 
-def _lines(chunk: bytes, *, ascii_only: bool) -> pl.DataFrame:
-    if b"\r" in chunk:
-        chunk = _with_newlines(chunk)
+def _lines(chunk: bytes, *, ascii_only: bool) -> pl.Series:
     if not ascii_only:
         chunk = chunk.decode(errors="replace").encode()
     if chunk.startswith((b"x", b"\x1f", b"(")):
         # polars would take it for compressed data.
         chunk = b" " + chunk
-    return pl.read_lines(chunk, name="text", row_index_name="_line").rechunk()
+    return pl.read_lines(chunk, name="text").to_series().rechunk()
 
 
-def _with_newlines(chunk: bytes) -> bytes:
-    """Progress text ends in a CR alone, which polars does not take for the end of a line."""
-    # Two bytes at a time is ten times as fast as searching for the pair.
-    pairs = (np.frombuffer(chunk, "<u2", (len(chunk) - odd) // 2, odd) for odd in (0, 1))
-    if any(CRLF in pair for pair in pairs):
-        chunk = chunk.replace(b"\r\n", b"\n")
-    return chunk.replace(b"\r", b"\n")
-
-
-def _split(lines: pl.DataFrame, *, ascii_only: bool) -> pl.DataFrame:
+def _split(text: pl.Series, *, ascii_only: bool) -> tuple[pl.Series, pl.Series, pl.Series]:
     """Cut at the first `f=` and ` t=`, which is several times faster than a regex."""
-    text = lines["text"]
-    frame_at = text.str.find("f=", literal=True) + 2
-    time_at = text.str.find(" t=", literal=True)
+    frame_at, time_at = text.str.find("f=", literal=True), text.str.find(" t=", literal=True)
     if not ascii_only:
         # `find` counts bytes and `slice` characters.
         time_at = time_at.set(text.str.len_bytes() != text.str.len_chars(), None)
-    rest = _slice(text, time_at + 3)
-    gap = rest.str.find(" ", literal=True)
-    frame = _slice(text, frame_at, time_at - frame_at).cast(pl.Int64, strict=False)
-    if frame_at.has_nulls() or time_at.has_nulls() or gap.has_nulls():
-        # A fixed slice also cuts the lines that lack these marks.
-        frame = frame.set(frame_at.is_null() | time_at.is_null() | gap.is_null(), None)
-    return pl.DataFrame(
-        {
-            "_line": lines["_line"],
-            "frame": frame,
-            "t_us": _slice(rest, 0, gap).cast(pl.Int64, strict=False),
-            "tail": _slice(rest, gap + 1),
-        }
+    unmarked = frame_at.is_null() | time_at.is_null()
+    frame_start, frame_end = _fixed_if_so(frame_at) + 2, _fixed_if_so(time_at)
+    frame = text.str.slice(frame_start, _length(frame_start, frame_end))
+    frame = frame.cast(pl.Int64, strict=False).alias("frame")
+    time, tail = _time_and_tail(text, frame_end + 3)
+    return frame.set(unmarked, None) if unmarked.any() else frame, time.alias("t_us"), tail
+
+
+def _length(start: pl.Series | int, end: pl.Series | int) -> pl.Series | int:
+    return _fixed_if_so(length) if isinstance(length := end - start, pl.Series) else max(0, length)
+
+
+def _time_and_tail(text: pl.Series, start: pl.Series | int) -> tuple[pl.Series, pl.Series]:
+    """A tail begins with the blank after the time, so a line that is cut wrongly has no name."""
+    probed = slice(None, None, PROBE_EVERY)
+    probes = text[probed].str.slice(start if isinstance(start, int) else start[probed])
+    digits = _fixed_if_so(probes.str.extract(r"^([0-9]+) ").str.len_bytes())
+    if not isinstance(digits, int) or not digits:
+        digits = text.str.slice(start).str.find(" ", literal=True)
+    return text.str.slice(start, digits).cast(pl.Int64, strict=False), text.str.slice(
+        start + digits
     )
 
 
-def _slice(text: pl.Series, *bounds: pl.Series | int) -> pl.Series:
+def _fixed_if_so(places: pl.Series) -> pl.Series | int:
     """Most chunks have one layout throughout, and a fixed slice is three times as fast."""
-    return text.str.slice(*map(_constant_if_so, bounds))
-
-
-def _constant_if_so(bound: pl.Series | int) -> pl.Series | int:
-    if isinstance(bound, int) or (least := bound.min()) != bound.max():
-        return bound
+    if (least := places.min()) != places.max():
+        return places
     return least if isinstance(least, int) else 0
 
 
@@ -116,8 +111,9 @@ def _is_plain(records: pl.DataFrame, text: pl.Series) -> pl.Series:
 
 def _in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:
     latest = MAX_TIME // 1000 if unit == "ms" else MAX_TIME
-    valid = (records["frame"] >= 0) & (records["t_us"] >= 0) & (records["t_us"] < latest)
-    if not valid.all():
+    frames, times = records["frame"].to_numpy(), records["t_us"].to_numpy()
+    if records.height and (frames.min() < 0 or times.min() < 0 or times.max() >= latest):
+        valid = pl.Series((frames >= 0) & (times >= 0) & (times < latest))
         damage.add(Flaw.OUT_OF_RANGE, records["_line"].filter(~valid).to_list())
         records = records.filter(valid)
     time = pl.col("t_us")

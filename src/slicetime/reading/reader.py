@@ -18,8 +18,6 @@ from slicetime.reading.tails import Vocabulary
 from slicetime.reading.untangle import Setting
 
 PARSERS = 2
-# Parsing is quickest in pieces that fit the cache, and tracking in larger ones.
-CHUNKS_PER_BATCH = 2
 
 
 @dataclass(frozen=True)
@@ -77,28 +75,25 @@ class Reader:
                     self.bytes_read += len(chunk)
                     arguments = chunk, self.vocabulary, self._time_unit
                     parsing.append(pool.submit(parse, *arguments, all_fields=self._all_fields))
-                if len(parsing) >= (CHUNKS_PER_BATCH + PARSERS if chunk else 1):
-                    yield self._batch(parsing, CHUNKS_PER_BATCH if chunk else len(parsing))
+                while len(parsing) > (PARSERS if chunk else 0):
+                    yield self._batch(parsing.popleft().result())
                 if not chunk:
                     yield Batch(None)
         except CutShortError:
             cut_short = True
-        if parsing:
-            yield self._batch(parsing, len(parsing))
+        while parsing:
+            yield self._batch(parsing.popleft().result())
         if cut_short:
             self.damage.add(Flaw.CUT_SHORT, [self._line])
 
-    def _batch(self, parsing: deque[Future[Parsed]], count: int) -> Batch:
-        tables, settings = [], []
-        for _ in range(count):
-            parsed = parsing.popleft().result()
-            tables.append(parsed.records.with_columns(pl.col("_line").cast(pl.Int64) + self._line))
-            settings += [replace(each, line=each.line + self._line) for each in parsed.settings]
-            self.damage.merge(parsed.damage, self._line)
-            self._line += parsed.finished_lines
-        records, first = pl.concat(tables, how="diagonal", rechunk=True), self._record_count
-        self._record_count += records.height
-        return Batch(records.with_columns(_order=pl.int_range(first, self._record_count)), settings)
+    def _batch(self, parsed: Parsed) -> Batch:
+        line, first = self._line, self._record_count
+        self._line += parsed.finished_lines
+        self._record_count += parsed.records.height
+        self.damage.merge(parsed.damage, line)
+        order = pl.int_range(first, self._record_count)
+        records = parsed.records.with_columns(pl.col("_line") + line, _order=order).rechunk()
+        return Batch(records, [replace(each, line=each.line + line) for each in parsed.settings])
 
     def _why_empty(self) -> str:
         names = ", ".join(map(name_of, self._sources))

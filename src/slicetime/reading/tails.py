@@ -12,6 +12,10 @@ BLANK = r"[ \t\xa0\ufffd]"
 WORD = r"""[^\s"'`\x00-\x1f\x7f\ufffd]+"""
 FIELD = rf"""[A-Za-z][\w.-]*=(?:"[^"]*"|{WORD})"""
 NUMERIC_FIELDS = ("cpu", "process_cpu", "pts", "bytes")
+COUNTERS = ("process_cpu", "pts", "type", "bytes")
+ENDS_IN_COUNTERS = (
+    rf"^ [a-z_.?]+(?: (?:tid|enc)=[0-9]+)* cpu=[0-9]+(?: (?:{'|'.join(COUNTERS)})=[A-Za-z0-9-]+)*$"
+)
 OWN_COLUMNS = ("frame", "t_us", "event")
 MAX_KNOWN_TAILS = 20_000
 
@@ -39,10 +43,29 @@ class Vocabulary:
 
     def read(self, tails: pl.Series, *, all_fields: bool) -> pl.DataFrame:
         """A row for each tail. Traces repeat a few tails endlessly, so each is read only once."""
+        if (meanings := self._recalled(tails, all_fields)) is not None:
+            return meanings
+        if not (counted := tails.str.contains(ENDS_IN_COUNTERS).fill_null(False)).any():
+            return self._learnt(tails, all_fields)
+
+        # A recorded tail is always new, but only from `cpu=` on.
+        before, after = tails.str.splitn(" cpu=", 2).struct.unnest()
+        tails, counters = before.zip_with(counted, tails), after.set(~counted, None)
+        if (meanings := self._recalled(tails, all_fields)) is None:
+            meanings = self._learnt(tails, all_fields)
+        mark = meanings["_mark"].zip_with(~counted, meanings["_mark"] ^ counters.hash())
+        columns = _counter_columns(counters) if all_fields else []
+        merged = (c.fill_null(meanings[c.name]) if c.name in meanings else c for c in columns)
+        return meanings.with_columns(*merged, _mark=mark)
+
+    def _recalled(self, tails: pl.Series, all_fields: bool) -> pl.DataFrame | None:
         if known := self._known.get(all_fields):
             which = tails.cast(known[0], strict=False)
             if which.null_count() == tails.null_count():
                 return known[1][which.to_physical()]
+        return None
+
+    def _learnt(self, tails: pl.Series, all_fields: bool) -> pl.DataFrame:
         distinct = tails.unique().drop_nulls()
         if len(distinct) > MAX_KNOWN_TAILS:
             return self._meanings(tails, all_fields)
@@ -59,7 +82,7 @@ class Vocabulary:
 
     def _interpret(self, tails: pl.Series) -> pl.DataFrame:
         parts = tails.str.extract_groups(
-            rf"^{BLANK}*(?<word>{WORD})(?<_fields>(?:{BLANK}+{FIELD})*)(?<more>{BLANK}+\S)?"
+            rf"^{BLANK}+(?<word>{WORD})(?<_fields>(?:{BLANK}+{FIELD})*)(?<more>{BLANK}+\S)?"
         )
         word, tail = pl.col("word"), pl.col("tail")
         # A known name may have closing quotes stuck to it or, if the newline is lost, more text.
@@ -120,6 +143,13 @@ def _field_columns(fields: pl.Series, all_fields: bool) -> list[pl.Series]:
         for key, values in found.items()
         if values.count()
     ]
+
+
+def _counter_columns(counters: pl.Series) -> list[pl.Series]:
+    """From text like `120 pts=3`, whose first number is `cpu`."""
+    cpu, more = counters.str.splitn(" ", 2).struct.unnest()
+    found = {"cpu": cpu} | {key: more.str.extract(rf"(?:^| ){key}=([^ ]+)") for key in COUNTERS}
+    return [_typed(key, values).alias(key) for key, values in found.items() if values.count()]
 
 
 def check_field_count(count: int) -> None:

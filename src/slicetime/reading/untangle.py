@@ -12,7 +12,7 @@ ESCAPE = r"(?:\x1b|\\+u001[bB]|\\+x1[bB]|\\+033|\\+e|#033|\^\[)"
 COLOUR = rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-z]|\(B)"
 WORTH_A_LOOK = rf"(?i)[ft]=|slicetime|{ESCAPE}|\\u003d|MESSAGE"
 HEAD = rf"(?i)f=-?[0-9]+{BLANK}+t="
-RECORD = rf"(?i)^f=(?<frame>-?[0-9]+){BLANK}+t=(?<t_us>-?[0-9]+){BLANK}+(?<tail>.*)"
+RECORD = rf"(?i)^f=(?<frame>-?[0-9]+){BLANK}+t=(?<t_us>-?[0-9]+)(?<tail>{BLANK}.*)"
 UNESCAPED = {r"\\+u003[dD]": "=", r"\\+t": "\t", r"\\+[nr]": "\x01", r'\\+"': '"', r"\\+/": "/"}
 
 
@@ -33,13 +33,13 @@ def untangle(
         return None, []
     lines = lines.with_columns(_unwrapped(lines["text"]))
 
-    before = text.shift().over("_line")
+    before = text.shift()
     pieces = (
         lines.with_columns(text.str.replace_all(HEAD, "\n$0").str.split("\n"))
         .explode("text")
         .with_columns(
             text.str.extract_groups(RECORD).struct.unnest(),
-            first=pl.col("_line").is_first_distinct(),
+            first=pl.col("_line").ne_missing(pl.col("_line").shift()),
             # The end of a word like `crf`, unless the word is the end of another record.
             glued=before.str.contains(r"[A-Za-z_]$")
             & ~before.str.contains(rf"{HEAD}[0-9]+{BLANK}+{WORD}(?:{BLANK}+{FIELD})*$"),

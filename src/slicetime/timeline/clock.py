@@ -45,7 +45,8 @@ class Clock:
         jumps = np.flatnonzero((gaps < -STEP_BACK_US) | (gaps > STRAY_US)).tolist()
         if not jumps:
             self._previous_us = int(time[-1])
-            return records.with_columns(pl.col("t_us") + self._shift_us, _epoch=self._epoch)
+            shifted = [pl.col("t_us") + self._shift_us] if self._shift_us else []
+            return records.with_columns(*shifted, _epoch=self._epoch)
 
         keep, steps = np.ones(len(time), bool), np.zeros(len(time), np.int64)
         for at in jumps:

@@ -97,7 +97,11 @@ class _Window:
         self.first_new = len(columns["frame"]) - new
         self.open = dict(open_)
         self.flawed: dict[Flaw, list[Ints]] = {Flaw.NO_START: [], Flaw.BACKWARDS: []}
-        self._by_code = [np.flatnonzero(columns["_code"] == c) for c in range(vocabulary.other)]
+        order = np.argsort(columns["_code"], kind="stable")
+        bounds = np.searchsorted(
+            columns["_code"], np.arange(1, vocabulary.other + 1, dtype=np.int16), sorter=order
+        )
+        self._by_code = np.split(order, bounds)[:-1]
         self._queues: dict[str, tuple[Ints, Ints]] = {}
         self._found: dict[tuple[Event, Event, Match], Ints] = {}
         self._closed: dict[tuple[str, Event], Mask] = {}

@@ -21,11 +21,13 @@ class RepeatFilter:
         frame, time, code = (records[name].to_numpy() for name in ("frame", "t_us", "_code"))
         identity = records["_mark"].to_numpy().view(np.int64) + frame * FRAME_MIX + time * TIME_MIX
         new = identity, frame, time, code
-        columns = [np.concatenate(pair) for pair in zip(self._recent, new, strict=True)]
-        self._recent = [column[-2 * limits.REMEMBERED :].copy() for column in columns]
-        ordered = np.sort(columns[0])
+        pairs, kept = list(zip(self._recent, new, strict=True)), slice(-2 * limits.REMEMBERED, None)
+        self._recent = [np.concatenate([old, fresh[kept]])[kept] for old, fresh in pairs]
+        ordered = np.concatenate(pairs[0])
+        ordered.sort()
         if not (ordered[1:] == ordered[:-1]).any():
             return records
+        columns = [np.concatenate(pair) for pair in pairs]
         repeated = self._repeated(columns, threads_named="tid" in records)[-records.height :]
         self._damage.add(Flaw.REPEATED, records["_line"].filter(repeated).to_list())
         return records.filter(~repeated)

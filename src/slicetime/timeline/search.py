@@ -36,6 +36,11 @@ def _packed(keys: Ints, positions: Ints) -> Ints:
 
 def latest(starts: Ints, stops: Ints) -> Ints:
     """For each stop, the last start before it."""
+    # Starts and stops usually take turns, and checking that is quicker than a search.
+    turns = starts[max(0, np.searchsorted(starts, stops[:1]).sum() - 1) :][: len(stops) + 1]
+    own, later = turns[: len(stops)], turns[1:]
+    if len(own) == len(stops) and (own < stops).all() and (later >= stops[: len(later)]).all():
+        return own.copy()
     return np.append(NOWHERE, starts)[np.searchsorted(starts, stops)]
 
 
