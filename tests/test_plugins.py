@@ -22,7 +22,8 @@ FAULTY = {
     "wrong type": "@hookimpl\ndef slicetime_metrics(run): return [3]",
     "wrong value": "@hookimpl\ndef slicetime_metrics(run): return [Metric(name='m', value='1')]",
     "taken metric": "@hookimpl\ndef slicetime_metrics(run): return Metric(name='workers', value=9)",
-    "taken phase": "@hookimpl\ndef slicetime_phases(): yield Phase(name='slice', start='a', stop='b')",
+    "same phase": "@hookimpl\ndef slicetime_phases():\n"
+    "    yield Phase(name='idle', start='a', stop='b')",
 }
 
 

@@ -40,7 +40,8 @@ def test_opreport_column_sets(read):
         "Samples on CPU 0\nSamples on CPU 2\n"
         "vma samples cum. samples % cum. % samples cum. samples % cum. % linenr info app name "
         "symbol name\n"
-        "00401000 30 30 75.0000 75.0000 1 1 100.000 100.000 (no location information) a f(int, int)\n"
+        "00401000 30 30 75.0000 75.0000 1 1 100.000 100.000 "
+        "(no location information) a f(int, int)\n"
         "  00401004 30 30 100.000 100.000 1 1 100.000 100.000 a.c:1 a detail\n"
         "00402000 10 40 25.0000 100.000 0 1 0 100.000 a.c:7 anon (tgid:1 range:0x1-0x2) g\n"
     )

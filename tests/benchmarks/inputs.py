@@ -8,7 +8,7 @@ import polars as pl
 
 SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
 SHAPES = ("clean", "prefixed", "fields")
-PROGRESS = "[41.7%] 1251/3000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
+PROGRESS = "[41.7%] {}/3000000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
 
 
 def write_trace(path, shape, line_count):
@@ -29,7 +29,7 @@ def write_trace(path, shape, line_count):
     elif shape == "prefixed":
         # The clock is stretched so that it grows from 9 to 11 digits.
         stretch = max(1, 12_000_000_000 * seed.height // (line_count * period_us))
-        noise = pl.when(line % 90 == 0).then(pl.lit(PROGRESS)).otherwise(pl.lit(""))
+        noise = pl.when(line % 90 == 0).then(pl.format(PROGRESS, frame)).otherwise(pl.lit(""))
         time = 500_000_000 + elapsed_us * stretch
         text = pl.format("{}[libx264 @ 0x55d0c8a3f2c0] f={} t={} {}", noise, frame, time, event)
     else:

@@ -6,14 +6,12 @@ import threading
 import time
 from collections.abc import Iterator
 
-import numpy as np
-
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
 CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 165_000
 # The careful reader makes several copies of the lines that go to it.
-TANGLED_CHUNK_BYTES = 2 << 20
+TANGLED_CHUNK_BYTES = 1 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.
@@ -89,13 +87,11 @@ def _with_newlines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     after_cr = False
     for block in filter(None, blocks):
         text, after_cr = block.removeprefix(b"\n") if after_cr else block, block.endswith(b"\r")
-        if b"\r" in text:
-            # This is ten times as fast as searching for the pair.
-            data = np.frombuffer(text, np.uint8)
-            if (data[np.flatnonzero(data[:-1] == ord("\r")) + 1] == ord("\n")).any():
-                text = text.replace(b"\r\n", b"\n")
-            text = text.replace(b"\r", b"\n")
-        yield text
+        # Going from CR to CR is ten times as fast as searching for the pair.
+        at = text.find(b"\r")
+        while at >= 0 and not text.startswith(b"\n", at + 1):
+            at = text.find(b"\r", at + 1)
+        yield (text.replace(b"\r\n", b"\n") if at >= 0 else text).replace(b"\r", b"\n")
 
 
 def _affordable_bytes(block: bytes) -> int:
@@ -118,4 +114,4 @@ def _take_chunk(pending: list[bytes], size: int) -> bytes:
         found = LAST_RECORD.match(last, len(last) - LONG_LINE_BYTES)
         end = found.end() if found else len(last) - LONG_LINE_BYTES // 2
     pending[:] = [last[end:]]
-    return b"".join([*earlier, last[:end]])
+    return b"".join([*earlier, memoryview(last)[:end]])

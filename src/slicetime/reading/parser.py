@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.tails import Vocabulary
@@ -37,14 +38,11 @@ def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: b
     # numpy, unlike the methods of bytes, lets the other threads run meanwhile.
     ascii_only = bool(np.frombuffer(chunk, np.uint8).max() < 128)
     text = _lines(chunk, ascii_only=ascii_only)
-    numbers = pl.Series("_line", np.arange(len(text)))
-    frame, time, tail = _split(text, ascii_only=ascii_only)
-    records = vocabulary.read(tail, all_fields=all_fields).hstack([numbers, frame, time])
-    plain = _is_plain(records, text)
-    records, damage = records.drop(CHECKS), Damage()
+    records, plain = _quick_records(text, vocabulary, ascii_only=ascii_only, all_fields=all_fields)
+    damage = Damage()
     settings: list[Setting] = []
-    if not plain.all():
-        records, rest = records.filter(plain), pl.DataFrame([numbers, text])[(~plain).arg_true()]
+    if len(others := np.flatnonzero(~plain)):
+        rest = pl.DataFrame({"_line": others, "text": text[others]})
         more, settings = untangle(rest, vocabulary, damage, all_fields=all_fields)
         if more is not None and not more.is_empty():
             records = pl.concat([records, more.drop(CHECKS)], how="diagonal")
@@ -62,18 +60,27 @@ def _lines(chunk: bytes, *, ascii_only: bool) -> pl.Series:
     return pl.read_lines(chunk, name="text").to_series().rechunk()
 
 
-def _split(text: pl.Series, *, ascii_only: bool) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Cut at the first `f=` and ` t=`, which is several times faster than a regex."""
+def _quick_records(
+    text: pl.Series, vocabulary: Vocabulary, *, ascii_only: bool, all_fields: bool
+) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
+    """Cuts at the first `f=` and ` t=`, several times faster than a regex, and says which lines."""
     frame_at, time_at = text.str.find("f=", literal=True), text.str.find(" t=", literal=True)
+    marked = frame_at.is_not_null() & time_at.is_not_null()
     if not ascii_only:
         # `find` counts bytes and `slice` characters.
-        time_at = time_at.set(text.str.len_bytes() != text.str.len_chars(), None)
-    unmarked = frame_at.is_null() | time_at.is_null()
-    frame_start, frame_end = _fixed_if_so(frame_at) + 2, _fixed_if_so(time_at)
-    frame = text.str.slice(frame_start, _length(frame_start, frame_end))
-    frame = frame.cast(pl.Int64, strict=False).alias("frame")
-    time, tail = _time_and_tail(text, frame_end + 3)
-    return frame.set(unmarked, None) if unmarked.any() else frame, time.alias("t_us"), tail
+        marked &= text.str.len_bytes() == text.str.len_chars()
+    start, end = (_fixed_if_so(at, marked) for at in (frame_at, time_at))
+    done = marked.to_numpy(writable=True)
+    text, lines = text.filter(marked), np.flatnonzero(done)
+
+    frame = text.str.slice(start + 2, _length(start + 2, end)).cast(pl.Int64, strict=False)
+    time, tail = _time_and_tail(text, end + 3)
+    columns = [pl.Series("_line", lines), frame.alias("frame"), time.alias("t_us")]
+    records = vocabulary.read(tail, all_fields=all_fields).hstack(columns)
+    if (plain := _is_plain(records, text)).all():
+        return records.drop(CHECKS), done
+    done[lines] = plain.to_numpy()
+    return records.drop(CHECKS).filter(plain), done
 
 
 def _length(start: pl.Series | int, end: pl.Series | int) -> pl.Series | int:
@@ -92,10 +99,10 @@ def _time_and_tail(text: pl.Series, start: pl.Series | int) -> tuple[pl.Series, 
     )
 
 
-def _fixed_if_so(places: pl.Series) -> pl.Series | int:
+def _fixed_if_so(places: pl.Series, wanted: pl.Series | None = None) -> pl.Series | int:
     """Most chunks have one layout throughout, and a fixed slice is three times as fast."""
     if (least := places.min()) != places.max():
-        return places
+        return places if wanted is None else _fixed_if_so(places.filter(wanted))
     return least if isinstance(least, int) else 0
 
 

@@ -33,7 +33,7 @@ class Samples:
 
     @property
     def frames(self) -> Ints:
-        return self.columns["frame"][self.stops]
+        return self.columns["frame"].take(self.stops)
 
     def table(self) -> pl.DataFrame:
         starts, stops = self.starts, self.stops
@@ -79,7 +79,7 @@ class Pairer:
             if name in records or name in self._carried:
                 old, new = self._carried.get(name), records.get_column(name, default=None)
                 if old is None:
-                    old = np.full(len(self._carried["frame"]), ABSENT, np.int32)
+                    old = np.full(len(self._carried["frame"]), ABSENT, np.int8)
                 if new is None:
                     new = pl.repeat(ABSENT, records.height, eager=True)
                 new = new.fill_null(ABSENT) if new.has_nulls() else new
@@ -97,10 +97,10 @@ class _Window:
         self.first_new = len(columns["frame"]) - new
         self.open = dict(open_)
         self.flawed: dict[Flaw, list[Ints]] = {Flaw.NO_START: [], Flaw.BACKWARDS: []}
+        # The codes are narrow, which makes this a radix sort.
         order = np.argsort(columns["_code"], kind="stable")
-        bounds = np.searchsorted(
-            columns["_code"], np.arange(1, vocabulary.other + 1, dtype=np.int16), sorter=order
-        )
+        codes = np.arange(1, vocabulary.other + 1, dtype=np.int16)
+        bounds = np.searchsorted(columns["_code"], codes, sorter=order)
         self._by_code = np.split(order, bounds)[:-1]
         self._queues: dict[str, tuple[Ints, Ints]] = {}
         self._found: dict[tuple[Event, Event, Match], Ints] = {}
@@ -132,7 +132,9 @@ class _Window:
         if phase.only_if:
             left, right = find(phase.only_if[0]), find(phase.only_if[2])
             compare = np.less if phase.only_if[1] == "<" else np.less_equal
-            wanted &= (left != NOWHERE) & (right != NOWHERE) & compare(time[left], time[right])
+            wanted &= (
+                (left != NOWHERE) & (right != NOWHERE) & compare(*map(time.take, (left, right)))
+            )
         duration = time.take(stops) - time.take(starts)
         self.flawed[Flaw.BACKWARDS].append(ends[wanted & (duration < 0)])
         wanted &= duration >= 0

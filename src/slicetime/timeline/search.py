@@ -31,7 +31,7 @@ def as_keys(values: Ints) -> Ints:
 
 
 def _packed(keys: Ints, positions: Ints) -> Ints:
-    return keys[positions] << POSITION_BITS | positions
+    return keys.take(positions) << POSITION_BITS | positions
 
 
 def latest(starts: Ints, stops: Ints) -> Ints:
@@ -41,14 +41,14 @@ def latest(starts: Ints, stops: Ints) -> Ints:
     own, later = turns[: len(stops)], turns[1:]
     if len(own) == len(stops) and (own < stops).all() and (later >= stops[: len(later)]).all():
         return own.copy()
-    return np.append(NOWHERE, starts)[np.searchsorted(starts, stops)]
+    return np.append(NOWHERE, starts).take(np.searchsorted(starts, stops))
 
 
 def latest_with_key(starts: Ints, stops: Ints, keys: Ints) -> Ints:
     """For each stop, the last start before it that has the same key."""
     last_of_key = np.full(int(keys.max()) + 1, NOWHERE)
-    last_of_key[keys[starts]] = starts
-    found = last_of_key[keys[stops]]
+    last_of_key[keys.take(starts)] = starts
+    found = last_of_key.take(keys.take(stops))
     # Only a stop that has a later start with its key needs a search.
     if len(unsure := np.flatnonzero(found >= stops)):
         wanted = _packed(keys, stops[unsure])
@@ -60,8 +60,8 @@ def latest_with_key(starts: Ints, stops: Ints, keys: Ints) -> Ints:
 
 def count_with_key(items: Ints, queries: Ints, keys: Ints) -> Ints:
     """For each query, how many items before it have the same key."""
-    counts = np.bincount(keys[items], minlength=int(keys.max()) + 1)
-    with_lower_key = (np.cumsum(counts) - counts)[keys[queries]]
+    counts = np.bincount(keys.take(items), minlength=int(keys.max()) + 1)
+    with_lower_key = (np.cumsum(counts) - counts).take(keys.take(queries))
     return np.searchsorted(np.sort(_packed(keys, items)), _packed(keys, queries)) - with_lower_key
 
 
