@@ -13,7 +13,7 @@ from slicetime.plugins import Plugins
 def metrics(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="REPORT...", help="Output of OProfile, perf, LIKWID or JMH."),
+        typer.Argument(metavar="REPORT", help="Output of OProfile, perf, LIKWID or JMH."),
     ],
     output: Annotated[
         Path | None,
@@ -22,7 +22,7 @@ def metrics(
     json: options.Json = False,
     plugin: options.PluginSpecs = None,
 ) -> None:
-    """Read a profiler's report, whose format is recognised by its content."""
+    """Read a profiler's report, recognised by its content."""
     from slicetime.output.report_text import report_json, report_text
 
     if output:

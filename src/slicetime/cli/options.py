@@ -47,7 +47,7 @@ def positive(value: float | None) -> float | None:
 
 Logs = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[LOG]...", help="Traces, read as one stream. '-' or none is stdin."),
+    typer.Argument(metavar="LOG", help="Traces, read as one stream. '-' or none is stdin."),
 ]
 Phases = Annotated[
     list[str] | None,
@@ -65,7 +65,7 @@ TimeUnit = Annotated[
     typer.Option("--time-unit", help="The unit of the trace's t= values."),
 ]
 Command = Annotated[
-    list[str], typer.Argument(metavar="-- COMMAND...", help="The command, with its arguments.")
+    list[str], typer.Argument(metavar="COMMAND", help="The command and its arguments, after --.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunNumber = Annotated[

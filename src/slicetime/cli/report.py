@@ -21,7 +21,7 @@ def report(
     plugin: options.PluginSpecs = None,
     time_unit: options.TimeUnit = "us",
 ) -> None:
-    """Write a page to explore and share, as one file that needs no network."""
+    """Write a one-file page to explore and share."""
     traces = Traces(logs, phase, plugin, time_unit)
     check_destination(output, (".html", ".htm"), [*traces.sources, *(with_reports or ())])
     from slicetime.analysis.stats import run_stats

@@ -147,7 +147,7 @@ def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     lives = timeline.lives.sort("end_us")
     end_us = max(timeline.run.wall_us, timeline.end_us)
     series = {
-        "time in flight": ("#9BB8CC", pl.col("end_us") - pl.col("start_us")),
+        "dispatch to return": ("#9BB8CC", pl.col("end_us") - pl.col("start_us")),
         "time since the frame before": (INK, pl.col("end_us").diff().fill_null(0)),
     }
     for label, (colour, value) in series.items():

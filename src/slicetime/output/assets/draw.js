@@ -168,7 +168,7 @@ function drawOverview(canvas, run, { from, to }) {
   });
   const [most, top] = [Math.max(1, ...worst), 20];
   const height = OVERVIEW_HEIGHT - top;
-  label(context, INK, "whole run: each frame's time in flight", LEFT + 2, 8);
+  label(context, INK, "whole run: each frame's time from dispatch to return", LEFT + 2, 8);
   label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
   box(context, "#f4f5f7", LEFT, top, width, height);
   worst.forEach((us, column) => box(context, "#6d94b0", LEFT + column, OVERVIEW_HEIGHT, 1.5, (-us / most) * height));

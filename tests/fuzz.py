@@ -1,0 +1,55 @@
+"""Coverage-guided fuzzing of the parsers. It needs `pip install atheris`.
+
+python tests/fuzz.py traces|reports CORPUS_FOLDER -max_total_time=300
+"""
+
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
+    import slicetime
+    from slicetime.analysis.stats import run_stats
+    from slicetime.analysis.timeline import build_timeline
+    from slicetime.diagnosis.diagnose import diagnose
+    from slicetime.output.report_text import report_json, report_text
+    from slicetime.plugins import Plugins
+    from support import summarise
+
+    PLUGINS = Plugins()
+
+
+def traces(path):
+    assert summarise(path) == summarise(path, 150)
+    for run in slicetime.load_runs(path):
+        measured = PLUGINS.measure(run)
+        run_stats(run, measured.metrics), diagnose(run, live_fps=30)
+        for view in ("frame", "thread"):
+            build_timeline(run, view, None, measured.tracks)
+
+
+def reports(path):
+    if report := PLUGINS.read_report(path, slicetime.read_text(path)):
+        report_text(path, report), report_json(path, report)
+
+
+def main(path):
+    target = {"traces": traces, "reports": reports}[sys.argv.pop(1)]
+    # A plugin's exception would otherwise become a warning.
+    warnings.filterwarnings("error", message="plugin ")
+
+    def one_input(data):
+        path.write_bytes(data)
+        with suppress(slicetime.SlicetimeError):
+            target(path)
+
+    atheris.Setup(sys.argv, one_input)
+    atheris.Fuzz()
+
+
+with tempfile.TemporaryDirectory() as folder:
+    main(Path(folder, "input"))
