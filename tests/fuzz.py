@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of the parsers. It needs `pip install atheris`.
 
-python tests/fuzz.py traces|reports CORPUS_FOLDER -max_total_time=300
+python tests/fuzz.py lines|traces|reports CORPUS_FOLDER -max_total_time=300
 """
 
 import sys
@@ -18,9 +18,20 @@ with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
     from slicetime.diagnosis.diagnose import diagnose
     from slicetime.output.report_text import report_json, report_text
     from slicetime.plugins import Plugins
+    from slicetime.reading.parser import parse
+    from slicetime.timeline.tracker import vocabulary_of
     from support import summarise
 
     PLUGINS = Plugins()
+    VOCABULARY = vocabulary_of(PLUGINS.phases())
+
+
+def lines(path):
+    """Only the parser, which is many times quicker than a whole trace."""
+    chunk = path.read_bytes().replace(b"\r", b"\n").replace(b"\0", b"") + b"\n"
+    records = parse(chunk, VOCABULARY, "us", all_fields=True).records
+    assert records["_line"].is_sorted()
+    assert not any(records[name].has_nulls() for name in ("frame", "t_us", "event", "_mark"))
 
 
 def traces(path):
@@ -38,7 +49,7 @@ def reports(path):
 
 
 def main(path):
-    target = {"traces": traces, "reports": reports}[sys.argv.pop(1)]
+    target = {"lines": lines, "traces": traces, "reports": reports}[sys.argv.pop(1)]
     # A plugin's exception would otherwise become a warning.
     warnings.filterwarnings("error", message="plugin ")
 

@@ -165,6 +165,7 @@ def test_jmh_json():
 
 RESAVED = {
     "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "in a message": lambda text: f"Here it is:\n```\n{text}```\n",
     "utf-16": lambda text: text.encode("utf-16"),
     "windows bytes": lambda text: text.encode("cp1252"),
     "indented": lambda text: re.sub(r"(?m)^(?=.)", "    ", text),
@@ -228,6 +229,7 @@ def test_random_damage_is_read_or_refused_and_never_breaks_a_reader(slicetime, w
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
+        ("", "is empty"),
         ("hello", "not a report in a known format: LIKWID timeline; perf stat;"),
         ("samples % diff % symbol name\n5 50.0000 +++ f\n", "differential opreport"),
         (OPREPORT_HEADER + "5 100.000 f\n5 100.000 f [self]\n", "--callgraph"),

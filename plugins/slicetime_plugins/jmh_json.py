@@ -15,15 +15,16 @@ from slicetime_plugins._benchmarks import (
 )
 from slicetime_plugins._reading import CUT_SHORT, number
 
+FIRST_ENTRY = re.compile(r"\[\s*+\{")
 NEXT_ENTRY = re.compile(r"\s*+[\[,]\s*+(?=\{)")
 
 
 @hookimpl
 def slicetime_read_report(path: Path, head: str) -> Report | None:
     """JMH JSON"""
-    if not (NEXT_ENTRY.match(head) and '"primaryMetric"' in head):
+    if '"primaryMetric"' not in head or not (first := FIRST_ENTRY.search(head)):
         return None
-    text, at, benchmarks = read_text(path), 0, []
+    text, at, benchmarks = read_text(path), first.start(), []
     # One entry at a time, so that a file that is cut short still gives those before the cut.
     while start := NEXT_ENTRY.match(text, at):
         try:

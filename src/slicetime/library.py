@@ -76,6 +76,10 @@ def choose_run(runs: Sequence[Run], number: int | None, option: str) -> Run:
 
 def read_report(path: Path, plugins: Plugins) -> Report:
     text = read_text(STDIN if str(path) == STDIN else path)
+    if not text.strip():
+        raise SlicetimeError(
+            f"{path} is empty; most profilers report to stderr, so save it with 2>"
+        )
     with tempfile.TemporaryDirectory(prefix="slicetime-") as folder:
         # Readers open the file again, and a pipe gives its text only once.
         readable = path if path.is_file() else Path(folder, "report")
