@@ -1,11 +1,8 @@
 """The plugins that come with slicetime. They import only its public names."""
 
-BUNDLED = (
-    "x264",
-    "in_flight",
-    "utilisation",
-    "throughput",
-    # Readers are tried from the last, so the formats that are easiest to mistake come first.
+FOR_TRACES = ("x264", "in_flight", "utilisation", "throughput")
+# They are tried from the last, so the formats that are easiest to mistake come first.
+READERS = (
     "likwid_timeline",
     "perf_stat",
     "loop_counters",

@@ -37,7 +37,7 @@ def load_runs(
     if time_unit not in ("ns", "us", "ms"):
         raise SlicetimeError(f"time_unit is {time_unit!r}; use 'ns', 'us' or 'ms'")
     sources = [source] if isinstance(source, str | os.PathLike) else source
-    declared = Plugins(plugins).phases(phases)
+    declared = Plugins(plugins, readers=False).phases(phases)
     reader = Reader(sources, vocabulary_of(declared), time_unit=time_unit, all_fields=True)
     tracker = Tracker(reader, declared)
     return collect_runs(tracker, tracker)

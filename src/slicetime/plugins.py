@@ -37,14 +37,15 @@ class Measurements:
 class Plugins:
     """The bundled plugins, the installed ones, and any in `extra`, in that order."""
 
-    def __init__(self, extra: Iterable[PluginSpec] = ()) -> None:
-        from slicetime_plugins import BUNDLED
+    def __init__(self, extra: Iterable[PluginSpec] = (), *, readers: bool = True) -> None:
+        """The bundled `readers` take a while to compile their patterns."""
+        from slicetime_plugins import FOR_TRACES, READERS
 
         self._manager = pluggy.PluginManager("slicetime")
         self._manager.add_hookspecs(hooks)
         self.origins: dict[str, str] = {}
         self.faults: dict[str, str] = {}
-        for name in BUNDLED:
+        for name in FOR_TRACES + READERS * readers:
             self._load(name, "bundled", partial(_import, f"slicetime_plugins.{name}"))
         for entry in sorted(importlib.metadata.entry_points(group="slicetime"), key=str):
             self._load(entry.name, entry.dist.name if entry.dist else "installed", entry.load)

@@ -79,12 +79,15 @@ def thread_lanes(run: Run, spans: dict[str, pl.DataFrame]) -> Lanes:
 def pack(spans: pl.DataFrame) -> pl.Series:
     """Lane numbers under which spans do not overlap, using as few lanes as can be."""
     order = spans["start_us"].arg_sort()
+    starts, ends = (spans[column][order].to_list() for column in ("start_us", "end_us"))
     busy_until: list[tuple[int, int]] = []
     lanes = []
-    for start, end in zip(
-        *(spans[c][order].to_list() for c in ("start_us", "end_us")), strict=True
-    ):
-        free = busy_until and (busy_until[0][0] <= start or len(busy_until) == MAX_WORKERS)
-        lanes.append(heapq.heappop(busy_until)[1] if free else len(busy_until))
-        heapq.heappush(busy_until, (end, lanes[-1]))
+    for start, end in zip(starts, ends, strict=True):
+        if busy_until and (busy_until[0][0] <= start or len(busy_until) == MAX_WORKERS):
+            lane = busy_until[0][1]
+            heapq.heapreplace(busy_until, (end, lane))
+        else:
+            lane = len(busy_until)
+            heapq.heappush(busy_until, (end, lane))
+        lanes.append(lane)
     return pl.Series(lanes, dtype=pl.Int32)[order.arg_sort()]

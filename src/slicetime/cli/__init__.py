@@ -117,6 +117,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
     # Spares the interpreter a last walk over everything that polars and matplotlib imported.
     gc.freeze()

@@ -32,7 +32,7 @@ def plot(
     """Draw a Gantt chart, by frame or by thread."""
     from slicetime.analysis.timeline import build_timeline
 
-    traces = Traces(logs, phase, plugin, time_unit)
+    traces = Traces(logs, phase, plugin, time_unit, with_reports)
     if output:
         check_destination(
             output, options.CHART_EXTENSIONS, [*traces.sources, *(with_reports or ())]

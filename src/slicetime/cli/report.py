@@ -22,7 +22,7 @@ def report(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Write a one-file page to explore and share."""
-    traces = Traces(logs, phase, plugin, time_unit)
+    traces = Traces(logs, phase, plugin, time_unit, with_reports)
     check_destination(output, (".html", ".htm"), [*traces.sources, *(with_reports or ())])
     from slicetime.analysis.stats import run_stats
     from slicetime.diagnosis.diagnose import diagnose

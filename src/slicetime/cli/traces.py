@@ -32,13 +32,14 @@ class Traces:
         phases: options.Phases = None,
         plugins: options.PluginSpecs = None,
         time_unit: options.TimeUnit = "us",
+        reports: options.Reports = None,
     ) -> None:
         if not logs and console.is_terminal(sys.stdin):
             raise SlicetimeError("no input; name a trace, or pipe one in")
         self.sources = logs or [STDIN]
         self.title = ", ".join(Path(name_of(source)).name for source in self.sources)
         extra = [options.parse_phase(text) for text in phases or ()]
-        self.plugins = Plugins(plugins or ())
+        self.plugins = Plugins(plugins or (), readers=bool(reports))
         self._phases = self.plugins.phases(extra)
         self._time_unit = time_unit
         self._interrupted = False

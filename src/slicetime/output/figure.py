@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from slicetime.output.files import replacing
 from slicetime.output.palette import GRID, INK, MUTED
@@ -20,6 +23,7 @@ STYLE = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
     "svg.hashsalt": "slicetime",
+    "path.simplify": False,
     "axes.edgecolor": MUTED,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -35,6 +39,14 @@ STYLE = {
     "legend.frameon": False,
     "legend.title_fontsize": 8,
 }
+
+
+def upright_lines(
+    axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, label: str = ""
+) -> None:
+    """As one broken line, which is far quicker to draw than `vlines`."""
+    y = np.column_stack(np.broadcast_arrays(low, high, np.nan)).ravel()
+    axes.plot(np.repeat(x, 3), y, color=colour, lw=1.1, solid_capstyle="butt", label=label)
 
 
 @contextmanager

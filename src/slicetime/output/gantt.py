@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from slicetime.analysis.timeline import Timeline
 from slicetime.output import raster
-from slicetime.output.figure import DPI, chart_file
+from slicetime.output.figure import DPI, chart_file, upright_lines
 from slicetime.output.palette import INK, LOOKS, Look, band_of, looks_shown
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
@@ -153,7 +153,7 @@ def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     for label, (colour, value) in series.items():
         points = lives.select(t_us="end_us", value=value / 1000)
         worst = raster.extremes(points, 0, end_us, COLUMNS)
-        axes.vlines(worst["t_us"] / 1000, 0, worst["high"], colors=colour, lw=1.1, label=label)
+        upright_lines(axes, worst["t_us"] / 1000, 0, worst["high"], colour, label)
     if timeline.end_us - timeline.start_us < 0.95 * end_us:
         shown = timeline.start_us / 1000, timeline.end_us / 1000
         axes.axvspan(*shown, color="#E69F00", alpha=0.3, lw=1, label="shown above")

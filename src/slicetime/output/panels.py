@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from slicetime.errors import SlicetimeError
 from slicetime.model import Bars, Report, Track
 from slicetime.output import raster
-from slicetime.output.figure import chart_file
+from slicetime.output.figure import chart_file, upright_lines
 from slicetime.output.palette import INK, LOOKS, MUTED, SERIES
 from slicetime.output.text import number, printable
 
@@ -90,9 +90,10 @@ def draw_track(axes: Axes, track: Track, start_us: int, end_us: int) -> None:
         return
     time = np.append(points["t_us"].to_numpy(), end_us) / 1000
     low, high, last = (points[name].cast(pl.Float64).to_numpy() for name in ("low", "high", "last"))
-    axes.stairs(last, time, color=SERIES[0], alpha=0.12, fill=True, lw=0)
-    axes.stairs(last, time, color=SERIES[0], baseline=None, lw=1)
-    axes.vlines(time[:-1], low, high, colors=SERIES[0], lw=1)
+    x, y = np.repeat(time, 2)[1:-1], np.repeat(last, 2)
+    axes.fill_between(x, y, color=SERIES[0], alpha=0.12, lw=0)
+    axes.plot(x, y, color=SERIES[0], lw=1)
+    upright_lines(axes, time[:-1], low, high, SERIES[0])
     bottom, top = min(0, np.nanmin(low)), max(0, np.nanmax(high))
     axes.set_ylim(bottom * 1.1, top * 1.1 or 1)
     axes.set_xlim(start_us / 1000, end_us / 1000)

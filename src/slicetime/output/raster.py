@@ -24,7 +24,8 @@ def coverage(
         changes = np.zeros(rows * (columns + 2))
         for edge, sign in (("start_us", weight), ("end_us", -weight)):
             x = np.clip((bars[edge].to_numpy() - timeline.start_us) * scale, 0, columns)
-            cell, beyond = row * (columns + 2) + x.astype(np.int64), sign * (x % 1)
+            column = x.astype(np.int64)
+            cell, beyond = row * (columns + 2) + column, sign * (x - column)
             changes += np.bincount(cell, sign - beyond, len(changes))
             changes += np.bincount(cell + 1, beyond, len(changes))
         covered[name] = changes.reshape(rows, -1).cumsum(axis=1)[:, :columns]

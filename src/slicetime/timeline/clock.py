@@ -41,7 +41,9 @@ class Clock:
         time = records["t_us"].to_numpy()
         if self._previous_us is None:
             self._previous_us = int(time[0])
-        gaps = np.diff(time, prepend=self._previous_us)
+        gaps = np.empty_like(time)
+        gaps[0] = time[0] - self._previous_us
+        np.subtract(time[1:], time[:-1], out=gaps[1:])
         jumps = np.flatnonzero((gaps < -STEP_BACK_US) | (gaps > STRAY_US)).tolist()
         if not jumps:
             self._previous_us = int(time[-1])

@@ -65,8 +65,8 @@ class Pairer:
         window = _Window(self._after_carried(records), records.height, self._vocabulary, self._open)
         samples = {phase.name: window.sample(phase) for phase in self._phases}
         for flaw, found in window.flawed.items():
-            rows = np.unique(np.concatenate(found)) - window.first_new
-            self._damage.add(flaw, records["_line"][rows].to_list())
+            if len(rows := np.concatenate(found) - window.first_new):
+                self._damage.add(flaw, records["_line"][np.unique(rows)].to_list())
 
         kept = window.worth_carrying()
         self._carried = {name: column[kept] for name, column in window.columns.items()}
