@@ -126,5 +126,5 @@ def _in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> p
     time = pl.col("t_us")
     if unit == "ns":
         # Records in one microsecond must not pass for repeats.
-        return records.with_columns(time // 1000, pl.col("_mark") ^ time.cast(pl.UInt64))
+        return records.with_columns(time // 1000, pl.col("_mark") ^ time.hash())
     return records.with_columns(time * 1000) if unit == "ms" else records

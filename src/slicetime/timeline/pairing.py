@@ -193,8 +193,7 @@ class _Window:
         """For each new `trigger`, whether its frame has nothing open in the `queue` phase."""
         if (queue, trigger) not in self._closed:
             ends, keys = self._new(trigger), self._frame_keys
-            opened, closed = (search.count_with_key(p, ends, keys) for p in self._queues[queue])
-            self._closed[queue, trigger] = opened == closed
+            self._closed[queue, trigger] = search.all_closed(*self._queues[queue], ends, keys)
         return self._closed[queue, trigger]
 
 

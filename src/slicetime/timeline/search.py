@@ -65,8 +65,25 @@ def count_with_key(items: Ints, queries: Ints, keys: Ints) -> Ints:
     return np.searchsorted(np.sort(_packed(keys, items)), _packed(keys, queries)) - with_lower_key
 
 
+def all_closed(opened: Ints, closed: Ints, queries: Ints, keys: Ints) -> Mask:
+    """For each query, whether as many with its key were closed before it as were opened."""
+    size = int(keys.max()) + 1
+    last_closed = np.full(size, NOWHERE)
+    last_closed[keys.take(closed)] = closed
+    balance = np.subtract(
+        *(np.bincount(keys.take(each), minlength=size) for each in (opened, closed))
+    )
+    own = keys.take(queries)
+    # Usually nothing more happens to a query's key, and then the totals tell.
+    if ((last_closed.take(own) < queries) & (balance.take(own) == 0)).all():
+        return np.ones(len(queries), bool)
+    return np.equal(*(count_with_key(each, queries, keys) for each in (opened, closed)))
+
+
 def oldest_open(starts: Ints, stops: Ints, keys: Ints) -> Ints:
     """For each stop, the oldest start with its key that no earlier stop has taken."""
+    if all(np.bincount(keys.take(each)).max(initial=0) <= 1 for each in (starts, stops)):
+        return latest_with_key(starts, stops, keys)
     queue = np.sort(_packed(keys, starts))
     takers = np.sort(_packed(keys, stops))
     key_start = takers & ~POSITION_MASK
