@@ -54,8 +54,8 @@ def test_opreport_column_sets(read):
 
 def test_a_shortened_opreport_does_not_pass_its_sum_off_as_the_total(read):
     report = read(OPREPORT_HEADER + "30 30.0000 f\n10 10.0000 g\n5 5.0000 cut_na")
-    assert metrics_of(report) == {"listed_samples": 40, "estimated_total_samples": 100}
-    assert "40.0% of the samples" in report.warnings[0]
+    assert metrics_of(report) == {"listed_samples": 45, "estimated_total_samples": 100}
+    assert "45.0% of the samples, and the last name may be cut" in report.warnings[0]
 
 
 def test_perf_report_adds_up_self_and_not_children():
@@ -135,6 +135,12 @@ def test_perf_stat_intervals_are_divided_by_their_real_length(read):
     assert metrics_of(report)["task-clock"] == 1625
 
 
+def test_perf_stat_intervals_need_no_final_newline(read):
+    text = sample("perf_stat_intervals.txt")
+    assert metrics_of(read(text.rstrip())) == metrics_of(read(text))
+    assert (read(text.rstrip()).warnings, len(read(text.rstrip()[:-2]).warnings)) == ([], 1)
+
+
 def test_a_jmh_log_leaves_out_warm_up_forks():
     report = load_report(REPORTS / "jmh.txt")
     columns = "params", "n", "score", "error", "warm_up_mean", "measurement_mean"
@@ -166,6 +172,7 @@ def test_jmh_json():
 RESAVED = {
     "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "in a message": lambda text: f"Here it is:\n```\n{text}```\n",
+    "quoted in mail": lambda text: re.sub(r"(?m)^", "> ", text),
     "utf-16": lambda text: text.encode("utf-16"),
     "windows bytes": lambda text: text.encode("cp1252"),
     "indented": lambda text: re.sub(r"(?m)^(?=.)", "    ", text),
@@ -197,13 +204,13 @@ def test_a_report_cut_anywhere_gives_only_values_of_the_whole(read, name):
         tables = (
             table for title, table in report.tables.items() if title not in ("stages", "results")
         )
+        # Nothing marks the end of an opreport's last name, so its warning says so.
+        tables = (t.drop("symbol", "stage") if name == "opreport.txt" else t for t in tables)
         return {cell for table in tables for row in table.rows() for cell in row}
 
     text = sample(name)
     whole, outcomes = cells(read(text)), set()
-    # Nothing marks the end of an opreport's last name once its percentages add up.
-    last = text.rindex("Sink") if name == "opreport.txt" else len(text)
-    for end in range(1, last, 7):
+    for end in range(1, len(text), 7):
         try:
             report = read(text[:end])
         except SlicetimeError:

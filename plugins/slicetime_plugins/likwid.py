@@ -117,7 +117,8 @@ def _drawn_blocks(text: str) -> list[Block]:
             if cells := [cell.strip() for cell in row.split("|")[1:-1]]:
                 blocks[-1].add(cells)
     last = blocks[-1].tables.values()
-    blocks[-1].damaged |= segments[-1].startswith("|") or min(map(len, last), default=0) < 2
+    blocks[-1].damaged |= segments[-1].startswith("|") or (text.endswith("-") and not segments[-1])
+    blocks[-1].damaged |= min(map(len, last), default=0) < 2
     return blocks
 
 

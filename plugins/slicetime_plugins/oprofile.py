@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slicetime import Report, SlicetimeError, hookimpl, read_text
 from slicetime_plugins._profile import profile_report, shortened
-from slicetime_plugins._reading import Row, loose, measured, number, tidy, without_unfinished_line
+from slicetime_plugins._reading import Row, loose, measured, number, tidy
 
 HEADER = loose(
     r"(?P<vma>vma )?(?P<groups>(?:samples (?:cum\. samples )?% (?:cum\. % )?(?:diff % )?){1,512}+)"
@@ -37,8 +37,6 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
             "an opreport with --callgraph or --details that lost its indentation is not supported, "
             "nor are several in one file; use one plain opreport -l"
         )
-    if not _is_whole(rows):
-        rows = list(_rows(header, without_unfinished_line(body)[0], groups, indent))
 
     listed, percent = (sum(float(row[key] or 0) for row in rows) for key in ("samples", "percent"))
     whole = _is_whole(rows)
@@ -52,6 +50,8 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     if header["by_image"]:
         notes.append("This report lists images; run opreport -l for symbols and stages.")
     warnings = [] if whole else [shortened(percent)]
+    if warnings and not body[-1:].isspace():
+        warnings[0] += ", and the last name may be cut"
     return profile_report("OProfile report", rows, measured(metrics), notes, warnings)
 
 

@@ -28,7 +28,9 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         raise SlicetimeError(
             "a perf report without symbols is not supported; add --sort dso,symbol"
         )
-    body, cut = without_unfinished_line(read_text(path)[header.end() :])
+    text = read_text(path)[header.end() :]
+    body, cut = without_unfinished_line(text)
+    cut = cut and "#" not in text[len(body) :]
     notes = []
     if later := HEADER.search(body):
         body = body[: later.start()]
@@ -39,10 +41,10 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     if samples:
         notes.insert(0, f"Shares are of {samples[2]}.")
     listed = sum(float(row["percent"] or 0) for row in rows)
-    whole = listed >= 100 - 0.005 * len(rows) - 1e-9
+    whole = not cut and listed >= 100 - 0.005 * len(rows) - 1e-9
     # perf abbreviates a large count to `7K`, which is not a number to repeat.
     total = number(samples[1]) if samples else None
-    if total is None and whole and not cut and "Samples" in header["rest"]:
+    if total is None and whole and "Samples" in header["rest"]:
         total = sum(int(row["samples"] or 0) for row in rows)
     metrics = {
         "total_samples": (total, "samples"),

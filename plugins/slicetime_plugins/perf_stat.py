@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections import Counter
 from pathlib import Path
 
 from slicetime import Report, SlicetimeError, hookimpl, read_text
@@ -30,6 +29,8 @@ CSV_ROW = loose(
     r"(?P<event>[A-Za-z][^\s,;|/]{0,200}+(?:/[^\s/]{0,200}+/\w{0,9})?)(?P=mark)"
     r"(?:[\d.,]{1,7}%(?P=mark))?\d{1,20}(?P=mark)(?P<running>\d{1,3}[.,]\d\d)"
 )
+# After the running share come a metric and its unit, which may both be empty.
+WHOLE_CSV_LINE = re.compile(r"\d[.,]\d\d[,;|][\d.,]*[,;|][^\d\n]*$")
 RUNNING = re.compile(r"[(\[]\s?(\d{1,3}[.,]\d\d)%[)\]]")
 
 
@@ -48,20 +49,25 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         elapsed_s, cut = number(footer[1]) if footer else None, not footer
         counts = _plain_counts(text[: footer.start()] if footer else text)
     elif INTERVAL_TITLE.search(head):
-        text, cut = without_unfinished_line(read_text(path))
+        text = read_text(path)
         counts = [count for count in _plain_counts(text + "\n") if count.end_s is not None]
+        finished, cut = without_unfinished_line(text)
+        # A last line that lacks only its newline names an event that was seen before.
+        if cut and len(counts) > len(_plain_counts(finished)):
+            cut = counts[-1].event not in {count.event for count in counts[:-1]}
+            counts = counts[: len(counts) - cut]
     elif CSV_ROW.search(head):
         text = read_text(path)
         counts = [_count(row, number(row["running"])) for row in CSV_ROW.finditer(text)]
-        cut = without_unfinished_line(text)[1] and not CSV_ROW.search(text.rpartition("\n")[2])
+        cut = without_unfinished_line(text)[1] and not WHOLE_CSV_LINE.search(text[-200:])
     else:
         return None
 
-    if sizes := list(Counter(c.end_s for c in counts if c.end_s is not None).items()):
+    if timed := [count for count in counts if count.end_s is not None]:
         # Totals must cover the same time for every event, so an unfinished interval goes.
-        unfinished = sizes[-1][0] if sizes[-1][1] < sizes[0][1] else None
-        counts = [count for count in counts if count.end_s not in (None, unfinished)]
-        cut |= unfinished is not None
+        first, last = ([c.event for c in timed if c.end_s == timed[at].end_s] for at in (0, -1))
+        counts = timed if first == last else timed[: -len(last)]
+        cut |= first != last
     if not counts:
         raise SlicetimeError("this perf stat report has no whole row; copy more of it")
     return counts_report(counts, elapsed_s, notes, [CUT_SHORT] * cut)

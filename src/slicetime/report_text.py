@@ -11,7 +11,7 @@ from slicetime.reading.source import CutShortError, check_readable, text_blocks
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """A file's text, decompressed, with `\\n` line ends and without a BOM or colour escapes."""
+    """A file's text, decompressed, with `\\n` line ends and no BOM, colours or mail quoting."""
     check_readable(path)
     data = bytearray()
     try:
@@ -29,4 +29,4 @@ def read_text(path: str | os.PathLike[str]) -> str:
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    return re.sub(r"\x1b\[[0-9;]{0,40}[A-Za-z]", "", text)
+    return re.sub(r"(?m)^(?:> ?)++|\x1b\[[0-9;]{0,40}[A-Za-z]", "", text)

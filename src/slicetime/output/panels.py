@@ -74,7 +74,9 @@ def draw_panels(figure: Figure | SubFigure, panels: Sequence[Panel]) -> None:
             data = content.data.drop_nulls("t_us").sort("t_us", maintain_order=True)
             track = Track(name=content.name, unit=content.unit, data=data)
             draw_track(axes, track, 0, max(1, data["t_us"][-1]))
-            axes.set_xlabel("ms on the report's clock")
+            axes.xaxis.set_major_formatter("{x:,.12g}")
+            if place + 1 == len(panels) or not isinstance(panels[place + 1].content, Track):
+                axes.set_xlabel("ms on the report's clock")
         if not place or panel.source != panels[place - 1].source:
             title = f"{printable(panel.source, 50)}\n{axes.get_title('left')}"
             axes.set_title(title)
