@@ -63,7 +63,7 @@ PARTS = {"reading": reading, "plotting": plotting, "recording": recording.overhe
 parser = argparse.ArgumentParser()
 parser.add_argument("only", nargs="?", choices=PARTS)
 parser.add_argument("--script", help="the original Perl script")
-parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--rounds", type=int, default=5)
 options = parser.parse_args()
 print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
 for name, part in PARTS.items():

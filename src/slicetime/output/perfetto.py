@@ -119,33 +119,26 @@ def _nested(spans: pl.DataFrame) -> Iterator[tuple[int, int]]:
 
 def _flows(spans: pl.DataFrame, run_number: int) -> Iterator[pl.DataFrame]:
     """From each dispatch to its slices, and from each slice to the join. None points backwards."""
-
-    def of(*phases: str) -> pl.DataFrame:
-        found = spans.filter(
-            pl.col("phase").cast(pl.String).is_in(phases), pl.col("duration_us") > 0
-        )
-        return found.select("frame", "thread", "start_us", "end_us")
-
-    dispatches = of("prolog").unique("frame", keep="last", maintain_order=True)
+    phase = pl.col("phase").cast(pl.String)
+    lasting = spans.filter(pl.col("duration_us") > 0)
+    slices = lasting.filter(phase == "slice")
+    dispatches = lasting.filter(phase == "prolog").unique("frame", keep="last", maintain_order=True)
     # A join of no length cannot hold a flow's end; the epilog begins at the same moment.
-    joins = of("join_wait", "epilog").unique("frame", keep="first", maintain_order=True)
-    joins = joins.join(spans.filter(pl.col("phase") == "join_wait"), "frame", "semi")
-    start, end, to_start, to_end = map(pl.col, ("start_us", "end_us", "start_us_to", "end_us_to"))
-    sent = pl.min_horizontal(end, to_end) - NUDGE_US
-    arrivals = {"dispatch": pl.max_horizontal(to_start, sent), "join": to_end - NUDGE_US}
-    for name, source, target in (
-        ("dispatch", dispatches, of("slice")),
-        ("join", of("slice"), joins),
-    ):
-        pairs = source.join(target, "frame", suffix="_to", maintain_order="left").filter(
-            sent > start
-        )
-        number = pl.int_range(pl.len()) * 2 + int(name == "join")
-        common = {
-            "cat": pl.lit("flow"),
-            "name": pl.lit(name),
-            "id": number * IDS_PER_RUN + run_number,
-        }
+    joins = (
+        lasting.filter(phase.is_in(["join_wait", "epilog"]))
+        .unique("frame", keep="first", maintain_order=True)
+        .join(spans.filter(phase == "join_wait"), "frame", "semi")
+    )
+    sent = pl.min_horizontal("end_us", "end_us_to") - NUDGE_US
+    links = {
+        "dispatch": (dispatches, slices, pl.max_horizontal("start_us_to", sent)),
+        "join": (slices, joins, pl.col("end_us_to") - NUDGE_US),
+    }
+    for kind, (name, (source, target, arrived)) in enumerate(links.items()):
+        pairs = source.join(target, "frame", suffix="_to", maintain_order="left")
+        pairs = pairs.filter(sent > pl.col("start_us"))
+        flow_id = (pl.int_range(pl.len()) * len(links) + kind) * IDS_PER_RUN + run_number
+        common = {"cat": pl.lit("flow"), "name": pl.lit(name), "id": flow_id}
         yield pairs.select(**common, ph=pl.lit("s"), tid="thread", ts=sent.round(3))
-        arrived = (arrivals[name] + NUDGE_US / 2).round(3)
-        yield pairs.select(**common, ph=pl.lit("f"), bp=pl.lit("e"), tid="thread_to", ts=arrived)
+        inside = (arrived + NUDGE_US / 2).round(3)
+        yield pairs.select(**common, ph=pl.lit("f"), bp=pl.lit("e"), tid="thread_to", ts=inside)

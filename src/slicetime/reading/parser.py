@@ -63,7 +63,7 @@ def _lines(chunk: bytes, *, ascii_only: bool) -> pl.Series:
 def _quick_records(
     text: pl.Series, vocabulary: Vocabulary, *, ascii_only: bool, all_fields: bool
 ) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
-    """Cuts at the first `f=` and ` t=`, several times faster than a regex, and says which lines."""
+    """The records, and which lines gave them. Cutting at `f=` and ` t=` beats a regex."""
     frame_at, time_at = text.str.find("f=", literal=True), text.str.find(" t=", literal=True)
     marked = frame_at.is_not_null() & time_at.is_not_null()
     if not ascii_only:
@@ -94,9 +94,8 @@ def _time_and_tail(text: pl.Series, start: pl.Series | int) -> tuple[pl.Series, 
     digits = _fixed_if_so(probes.str.extract(r"^([0-9]+) ").str.len_bytes())
     if not isinstance(digits, int) or not digits:
         digits = text.str.slice(start).str.find(" ", literal=True)
-    return text.str.slice(start, digits).cast(pl.Int64, strict=False), text.str.slice(
-        start + digits
-    )
+    time = text.str.slice(start, digits).cast(pl.Int64, strict=False)
+    return time, text.str.slice(start + digits)
 
 
 def _fixed_if_so(places: pl.Series, wanted: pl.Series | None = None) -> pl.Series | int:
