@@ -19,7 +19,7 @@ from slicetime.record.sink import Sink
 
 PIPE_BYTES = 1 << 20
 # Polling, not waiting on the pipe, which would cost the encoder a wake-up for every event.
-POLL_S = 0.04
+POLL_S = 0.1
 NO_ENCODER = (
     "no x264 encoder was seen; either the command uses another codec (ffmpeg needs -c:v libx264), "
     "or x264 is linked in statically, as in most downloaded ffmpeg builds: "
