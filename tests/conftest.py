@@ -1,11 +1,15 @@
 import json
 import os
+import signal
 from dataclasses import dataclass
 
 import pytest
 
 from slicetime import cli
 from support import TWO_FRAMES
+
+# A job started in the background ignores Ctrl-C, and so would the commands that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
