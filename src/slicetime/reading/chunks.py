@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 165_000
+CHUNK_BYTES, CHUNK_ROWS = 9 << 20, 165_000
 # The careful reader makes several copies of the lines that go to it.
 TANGLED_CHUNK_BYTES = 1 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
