@@ -3,9 +3,15 @@
 import subprocess
 from random import Random
 
+import polars as pl
 import pytest
 
 from schedules import model_summary, schedule
+from slicetime.plugins import Plugins
+from slicetime.reading.damage import Damage
+from slicetime.reading.quick import read_quickly
+from slicetime.reading.untangle import untangle
+from slicetime.timeline.tracker import vocabulary_of
 from support import corpus, program, summarise
 
 MODES = ["frame", "sliced", "single"]
@@ -48,6 +54,32 @@ def test_runs_are_never_mixed(write, seed):
     sources = [iter(run) for run in runs]
     at_once = [f"{next(sources[n])} enc={n}" for n in [0, 1, 2, *turns]]
     assert summarise(write(text_of(at_once)), random.randint(50, 2000)) == (expected, [])
+
+
+@pytest.mark.parametrize(("seed", "lines_per_chunk"), [(0, 20_000), (1, 20_000), (2, 1)])
+def test_what_the_quick_reader_takes_the_careful_one_reads_the_same(seed, lines_per_chunk):
+    random, vocabulary = Random(seed), vocabulary_of(Plugins().phases())
+    sound = [*schedule(random, "frame", 2, 5000), *["f=1 t=2 start", "[x] f=1 t=2 custom"] * 9]
+    pieces = [*'\x01\t\xa0\xe9 9+-._"', "", "cr", "f=", "F=", " t=", " tid=4", "f=1 t=2 ", "\\n"]
+    pieces += ["\x1b[", "\x1b[0m", "F=1 T=2 ", "# slicetime a=1 "]
+
+    def damaged(line):
+        for _ in range(random.randint(1, 3)):
+            at = random.randrange(len(line) + 1)
+            line = line[:at] + random.choice(pieces) + line[at + random.choice([0, 0, 1, 5]) :]
+        return line
+
+    taken = 0
+    for _ in range(max(1, 300 // lines_per_chunk)):
+        lines = [damaged(random.choice(sound)) for _ in range(lines_per_chunk)]
+        quick, _ = read_quickly(text_of(lines).encode(), vocabulary, all_fields=False)
+        if quick.height:
+            same = pl.DataFrame({"text": lines}).with_row_index("_line")[quick["_line"]]
+            careful, settings = untangle(same, vocabulary, damage := Damage(), all_fields=False)
+            assert careful.select(quick.columns).rows() == quick.rows()
+            assert (settings, damage.describe(str)) == ([], [])
+            taken += quick.height
+    assert taken > 20
 
 
 @pytest.mark.parametrize("seed", range(15))

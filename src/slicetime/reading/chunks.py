@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 9 << 20, 165_000
+CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 150_000
 # The careful reader makes several copies of the lines that go to it.
 TANGLED_CHUNK_BYTES = 1 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
@@ -114,4 +114,5 @@ def _take_chunk(pending: list[bytes], size: int) -> bytes:
         found = LAST_RECORD.match(last, len(last) - LONG_LINE_BYTES)
         end = found.end() if found else len(last) - LONG_LINE_BYTES // 2
     pending[:] = [last[end:]]
-    return b"".join([*earlier, memoryview(last)[:end]])
+    # Given a memoryview, `join` would hold up the other threads.
+    return b"".join([*earlier, last[:end]])

@@ -92,7 +92,8 @@ class Reader:
         self._record_count += parsed.records.height
         self.damage.merge(parsed.damage, line)
         order = pl.int_range(first, self._record_count)
-        records = parsed.records.with_columns(pl.col("_line") + line, _order=order).rechunk()
+        lines = pl.col("_line").cast(pl.Int64) + line
+        records = parsed.records.with_columns(lines, _order=order).rechunk()
         return Batch(records, [replace(each, line=each.line + line) for each in parsed.settings])
 
     def _why_empty(self) -> str:

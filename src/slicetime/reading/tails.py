@@ -16,7 +16,10 @@ COUNTERS = ("process_cpu", "pts", "type", "bytes")
 ENDS_IN_COUNTERS = (
     rf"^ [a-z_.?]+(?: (?:tid|enc)=[0-9]+)* cpu=[0-9]+(?: (?:{'|'.join(COUNTERS)})=[A-Za-z0-9-]+)*$"
 )
+# Another record or a settings line, an escape, or a record's stump.
+TANGLED = r"(?i)f=[-+]?\d+\s+t=|slicetime\s|[\\\x1b]|#033|\^\[|\[[\d;]*m|f=\d*$"
 OWN_COLUMNS = ("frame", "t_us", "event")
+CHECKS = ("_whole", "_unmistakable", "_tangled")
 MAX_KNOWN_TAILS = 20_000
 
 
@@ -41,10 +44,15 @@ class Vocabulary:
     def codes(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(self._codes[name.lower()] for name in names)
 
+    def known_tails(self, *, all_fields: bool) -> pl.Enum:
+        """`read` is quickest on tails that already have this type."""
+        return self._known[all_fields][0] if all_fields in self._known else pl.Enum([])
+
     def read(self, tails: pl.Series, *, all_fields: bool) -> pl.DataFrame:
         """A row for each tail. Traces repeat a few tails endlessly, so each is read only once."""
         if (meanings := self._recalled(tails, all_fields)) is not None:
             return meanings
+        tails = tails.cast(pl.String)
         if not (counted := tails.str.contains(ENDS_IN_COUNTERS).fill_null(False)).any():
             return self._learnt(tails, all_fields)
 
@@ -62,7 +70,7 @@ class Vocabulary:
         if known := self._known.get(all_fields):
             which = tails.cast(known[0], strict=False)
             if which.null_count() == tails.null_count():
-                return known[1][which.to_physical()]
+                return _looked_up(known[1], which)
         return None
 
     def _learnt(self, tails: pl.Series, all_fields: bool) -> pl.DataFrame:
@@ -71,7 +79,7 @@ class Vocabulary:
             return self._meanings(tails, all_fields)
         kinds, meanings = pl.Enum(distinct), self._meanings(distinct, all_fields)
         self._known[all_fields] = kinds, meanings
-        return meanings[tails.cast(kinds).to_physical()]
+        return _looked_up(meanings, tails.cast(kinds))
 
     def _meanings(self, tails: pl.Series, all_fields: bool) -> pl.DataFrame:
         meanings = self._interpret(tails)
@@ -112,10 +120,20 @@ class Vocabulary:
                 _whole=~(word.is_null() | word.is_in(self._stumps) | word.str.contains(r"^\d+$")),
                 # `crf=23 t=60 start` is not a record, but no other text ends in `slice_start`.
                 _unmistakable=(code != self.other) & event.str.contains(r"[_.?]"),
-                _tangled=tail.str.contains(r"(?i)f=\d+\s+t=|[\\\x1b]|#033|\^\[|\[[\d;]*m|f=\d*$"),
+                _tangled=tail.str.contains(TANGLED),
             )
             .collect(engine="in-memory")
         )
+
+
+def _looked_up(meanings: pl.DataFrame, which: pl.Series) -> pl.DataFrame:
+    rows = which.to_physical().cast(pl.UInt32).rechunk()
+    if rows.has_nulls() or meanings.is_empty():
+        return meanings[rows]
+    # The checks usually agree for all tails, and repeating a value is quicker than gathering it.
+    return pl.DataFrame(
+        [c.new_from_index(0, len(rows)) if c.n_unique() == 1 else c[rows] for c in meanings]
+    )
 
 
 def _field_columns(fields: pl.Series, all_fields: bool) -> list[pl.Series]:

@@ -9,10 +9,11 @@ from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.tails import BLANK, FIELD, WORD, Vocabulary
 
 ESCAPE = r"(?:\x1b|\\+u001[bB]|\\+x1[bB]|\\+033|\\+e|#033|\^\[)"
-COLOUR = rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-z]|\(B)"
+# A sequence that is cut short must not take a record's `f` for its last letter.
+COLOUR = rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-eg-z]|\(B)"
 WORTH_A_LOOK = rf"(?i)[ft]=|slicetime|{ESCAPE}|\\u003d|MESSAGE"
-HEAD = rf"(?i)f=-?[0-9]+{BLANK}+t="
-RECORD = rf"(?i)^f=(?<frame>-?[0-9]+){BLANK}+t=(?<t_us>-?[0-9]+)(?<tail>{BLANK}.*)"
+HEAD = rf"(?i)f=[-+]?[0-9]+{BLANK}+t="
+RECORD = rf"(?i)^f=(?<frame>[-+]?[0-9]+){BLANK}+t=(?<t_us>[-+]?[0-9]+)(?<tail>{BLANK}.*)"
 UNESCAPED = {r"\\+u003[dD]": "=", r"\\+t": "\t", r"\\+[nr]": "\x01", r'\\+"': '"', r"\\+/": "/"}
 
 
