@@ -18,18 +18,18 @@ with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
     from slicetime.diagnosis.diagnose import diagnose
     from slicetime.output.report_text import report_json, report_text
     from slicetime.plugins import Plugins
-    from slicetime.reading.parser import parse
+    from slicetime.reading.parser import Parser
     from slicetime.timeline.tracker import vocabulary_of
     from support import summarise
 
     PLUGINS = Plugins()
-    VOCABULARY = vocabulary_of(PLUGINS.phases())
+    PARSER = Parser(vocabulary_of(PLUGINS.phases()), "us", all_fields=True)
 
 
 def lines(path):
     """Only the parser, which is many times quicker than a whole trace."""
     chunk = path.read_bytes().replace(b"\r", b"\n").replace(b"\0", b"") + b"\n"
-    records = parse(chunk, VOCABULARY, "us", all_fields=True).records
+    records = PARSER.parse(chunk).records
     assert records["_line"].is_sorted()
     assert not any(records[name].has_nulls() for name in ("frame", "t_us", "event", "_mark"))
 

@@ -50,6 +50,10 @@ SAME_AS_CLEAN = {
     "colour around": each(lambda line: f"\x1b[1;32m{line}\x1b[0m"),
     "colour inside": each(lambda line: line.replace("=", "=\x1b[33m").replace(" ", "\x1b[0m ")),
     "docker json": each(lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr"})),
+    "json that goes on": each(lambda line: json.dumps({"log": f"{line}\n", "time": len(line)})),
+    "a colour and no newline at the end": TEXT + "\x1b[0m",
+    "signed numbers": TEXT.replace("=", "=+"),
+    "a cut colour escape": each(lambda line: f"\x1b[{line}"),
     "coloured json": each(lambda line: json.dumps({"log": f"\x1b[32m{line}\x1b[0m\r\n"})),
     "journald": each(lambda line: json.dumps({"_PID": "7", "MESSAGE": line})),
     "journald bytes": each(lambda line: json.dumps({"MESSAGE": list(f"\x1b[0m{line}".encode())})),
@@ -119,6 +123,14 @@ def test_a_recording_has_the_same_fields_by_the_quick_and_the_careful_reader(wri
     assert_frame_equal(careful.events, quick.events)
 
 
+@pytest.mark.parametrize("wrap", [str, lambda line: json.dumps({"log": f"{line}\n", "n": line[2]})])
+def test_quoted_fields_and_settings_survive_a_lost_newline_and_a_wrapper(write, wrap):
+    lines = ['# slicetime a="b c" f=0 t=1 start note="x y" k=1', "f=0 t=5 stop# slicetime d=2"]
+    run = load(write("\n".join(map(wrap, lines))))
+    assert run.settings == {"a": "b c", "d": "2"}
+    assert run.events["event", "note", "k"].rows() == [("start", "x y", "1"), ("stop", None, None)]
+
+
 @pytest.mark.parametrize("kind", DAMAGED)
 def test_damage_is_left_out_and_counted(slicetime, write, kind):
     text, expected, flaw, index = DAMAGED[kind]
@@ -168,9 +180,10 @@ def test_when_nothing_can_be_read_the_cause_is_named(slicetime, write, content, 
     assert cause in slicetime(write(content)).refusal
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(45))
 def test_random_damage_never_crashes_or_depends_on_chunks(write, seed):
-    random, data = Random(seed), bytearray(TEXT.encode())
+    text = [TEXT, SAME_AS_CLEAN["colour around"], SAME_AS_CLEAN["json that goes on"]][seed % 3]
+    random, data = Random(seed), bytearray(text.encode())
     pieces = [b"", b"\n", b"\r", b"\0" * 9, b"\xff", b"f=", b" t=", b"9" * 12, b"\x1b[", b" tid="]
     for _ in range(random.randint(1, 40)):
         at = random.randrange(len(data))

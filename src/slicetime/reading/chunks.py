@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterator
 
 from slicetime.reading.source import Source, text_blocks
+from slicetime.reading.unwrap import is_wrapped
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
 CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 150_000
-# The careful reader makes several copies of the lines that go to it.
-TANGLED_CHUNK_BYTES = 1 << 20
+# Unwrapping and the careful reader make several copies of their lines.
+TANGLED_CHUNK_BYTES = 2 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.
@@ -99,7 +100,7 @@ def _affordable_bytes(block: bytes) -> int:
     sample = block[:4096]
     lines, records = sample.count(b"\n"), sample.count(b" t=")
     size = CHUNK_ROWS * (1 + len(sample) // max(1, lines, records))
-    plain = 0 < records < 2 * lines and sample.count(b"\\") + sample.count(b"\x1b") < lines / 2
+    plain = 0 < records < 2 * lines and not is_wrapped(block)
     return size if plain else min(size // 2, TANGLED_CHUNK_BYTES)
 
 

@@ -11,8 +11,10 @@ import polars as pl
 
 from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.quick import read_quickly
-from slicetime.reading.tails import CHECKS, Vocabulary
+from slicetime.reading.tails import TailReader
 from slicetime.reading.untangle import Setting, untangle
+from slicetime.reading.unwrap import is_wrapped, unwrapped, unwrapped_chunk
+from slicetime.reading.vocabulary import Vocabulary
 
 TimeUnit = Literal["ns", "us", "ms"]
 
@@ -30,15 +32,26 @@ class Parsed:
     finished_lines: int
 
 
-def parse(chunk: bytes, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> Parsed:
-    records, others = read_quickly(chunk, vocabulary, all_fields=all_fields)
-    finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))
-    damage = Damage()
-    more, settings = untangle(others, vocabulary, damage, all_fields=all_fields)
-    if more is not None and not more.is_empty():
-        records = pl.concat([records, more.drop(CHECKS)], how="diagonal")
-        records = records.sort("_line", maintain_order=True)
-    return Parsed(_in_microseconds(records, unit, damage), settings, damage, finished_lines)
+class Parser:
+    def __init__(self, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> None:
+        self._unit = unit
+        # Apart, so that one odd line does not make the quick reader forget its tails.
+        self._plain_tails = TailReader(vocabulary, all_fields=all_fields)
+        self._odd_tails = TailReader(vocabulary, all_fields=all_fields)
+
+    def parse(self, chunk: bytes) -> Parsed:
+        if all_wrapped := is_wrapped(chunk):
+            chunk = unwrapped_chunk(chunk)
+        records, others = read_quickly(chunk, self._plain_tails)
+        if not all_wrapped:
+            others = others.with_columns(unwrapped(others["text"]))
+        finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))
+        damage = Damage()
+        more, settings = untangle(others, self._odd_tails, damage)
+        if more is not None and not more.is_empty():
+            records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
+        records = _in_microseconds(records, self._unit, damage)
+        return Parsed(records, settings, damage, finished_lines)
 
 
 def _in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from slicetime.reading.tails import CHECKS, Vocabulary
+from slicetime.reading.tails import CHECKS, TailReader
 
 # A chunk's layout is guessed from a few lines. One that differs goes to the careful reader.
 PROBES, PROBE_BYTES = 32, 1000
@@ -16,15 +16,13 @@ LAYOUT = re.compile(rf"(?m)^(?!.*(?:{MORE_THAN_A_PREFIX}))(.*?)f=([0-9]+) t=([0-
 Width = int | pl.Expr
 
 
-def read_quickly(
-    chunk: bytes, vocabulary: Vocabulary, *, all_fields: bool
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def read_quickly(chunk: bytes, tails: TailReader) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records of the plain lines, and the `_line` and `text` of all others."""
-    lines = _cut(chunk, vocabulary.known_tails(all_fields=all_fields))
+    lines = _cut(chunk, tails.known)
     taken = lines["fits"]
     tail = "tail" if lines["known_tail"].filter(taken).has_nulls() else "known_tail"
     records = lines["_line", "frame", "t_us", tail].filter(taken).rechunk()
-    meanings = vocabulary.read(records.drop_in_place(tail), all_fields=all_fields)
+    meanings = tails.read(records.drop_in_place(tail))
     records = records.hstack(meanings.drop(CHECKS))
 
     plain = meanings["_whole"] & ~meanings["_tangled"]
@@ -39,8 +37,8 @@ def read_quickly(
 
 def _cut(chunk: bytes, known_tails: pl.Enum) -> pl.DataFrame:
     """Each line in its parts, which mean something only if it `fits`."""
-    if chunk.startswith((b"x", b"\x1f", b"(")):
-        # polars would take it for compressed data.
+    if chunk[:1] in (b"", b"x", b"\x1f", b"("):
+        # polars would refuse it, or take it for compressed data.
         chunk = b" " + chunk
     text = pl.col("text")
     frame_at, time_at, time_digits, fits = _layout(chunk, text)

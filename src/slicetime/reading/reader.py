@@ -12,10 +12,10 @@ import polars as pl
 from slicetime.errors import SlicetimeError
 from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
 from slicetime.reading.damage import Damage, Flaw
-from slicetime.reading.parser import Parsed, TimeUnit, parse
+from slicetime.reading.parser import Parsed, Parser, TimeUnit
 from slicetime.reading.source import CutShortError, Source, check_readable, name_of
-from slicetime.reading.tails import Vocabulary
 from slicetime.reading.untangle import Setting
+from slicetime.reading.vocabulary import Vocabulary
 
 PARSERS = 2
 
@@ -45,7 +45,7 @@ class Reader:
         self.stop = threading.Event()
         self.bytes_read = 0
         self._sources, self._chunk_bytes = sources, chunk_bytes
-        self._time_unit, self._all_fields = time_unit, all_fields
+        self._parser = Parser(vocabulary, time_unit, all_fields=all_fields)
         self._first_lines: list[int] = []
         self._line = 1
         self._record_count = 0
@@ -73,8 +73,7 @@ class Reader:
             for chunk in read_chunks(source, self.stop, self._chunk_bytes):
                 if chunk:
                     self.bytes_read += len(chunk)
-                    arguments = chunk, self.vocabulary, self._time_unit
-                    parsing.append(pool.submit(parse, *arguments, all_fields=self._all_fields))
+                    parsing.append(pool.submit(self._parser.parse, chunk))
                 while len(parsing) > (PARSERS if chunk else 0):
                     yield self._batch(parsing.popleft().result())
                 if not chunk:

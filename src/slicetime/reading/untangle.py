@@ -1,4 +1,4 @@
-"""The careful reader, for lines that are wrapped, coloured, joined or torn."""
+"""The careful reader, for lines that are joined, torn or oddly spaced."""
 
 import re
 from dataclasses import dataclass
@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from slicetime.reading.damage import Damage, Flaw
-from slicetime.reading.tails import BLANK, FIELD, WORD, Vocabulary
+from slicetime.reading.fields import BLANK, FIELD, WORD
+from slicetime.reading.tails import CHECKS, TailReader
 
-ESCAPE = r"(?:\x1b|\\+u001[bB]|\\+x1[bB]|\\+033|\\+e|#033|\^\[)"
-# A sequence that is cut short must not take a record's `f` for its last letter.
-COLOUR = rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-eg-z]|\(B)"
-WORTH_A_LOOK = rf"(?i)[ft]=|slicetime|{ESCAPE}|\\u003d|MESSAGE"
+WORTH_A_LOOK = "(?i)[ft]=|slicetime"
 HEAD = rf"(?i)f=[-+]?[0-9]+{BLANK}+t="
 RECORD = rf"(?i)^f=(?<frame>[-+]?[0-9]+){BLANK}+t=(?<t_us>[-+]?[0-9]+)(?<tail>{BLANK}.*)"
-UNESCAPED = {r"\\+u003[dD]": "=", r"\\+t": "\t", r"\\+[nr]": "\x01", r'\\+"': '"', r"\\+/": "/"}
 
 
 @dataclass(frozen=True)
@@ -24,15 +21,14 @@ class Setting:
 
 
 def untangle(
-    lines: pl.DataFrame, vocabulary: Vocabulary, damage: Damage, *, all_fields: bool
+    lines: pl.DataFrame, tails: TailReader, damage: Damage
 ) -> tuple[pl.DataFrame | None, list[Setting]]:
     """The records and the settings in rows of `_line` and `text`."""
     text = pl.col("text")
-    headless = rf"(?i)(?:^|t=)[0-9]*{BLANK}(?:{vocabulary.pattern})$"
+    headless = rf"(?i)(?:^|t=)[0-9]*{BLANK}(?:{tails.vocabulary.pattern})$"
     lines = lines.filter(text.str.contains(WORTH_A_LOOK) | text.str.contains(headless))
     if lines.is_empty():
         return None, []
-    lines = lines.with_columns(_unwrapped(lines["text"]))
 
     before = text.shift()
     pieces = (
@@ -46,7 +42,7 @@ def untangle(
             & ~before.str.contains(rf"{HEAD}[0-9]+{BLANK}+{WORD}(?:{BLANK}+{FIELD})*$"),
         )
     )
-    meanings = vocabulary.read(pieces["tail"], all_fields=all_fields)
+    meanings = tails.read(pieces["tail"])
     pieces = pieces.select("_line", "text", "frame", "t_us", "first", "glued").hstack(meanings)
 
     claims = ~pl.col("first") & (~pl.col("glued") | pl.col("_unmistakable").fill_null(False))
@@ -58,30 +54,11 @@ def untangle(
     damage.add(Flaw.TORN, pieces.filter(claims & ~whole & ~decimal | remnant)["_line"].to_list())
 
     numbers = pl.col("frame", "t_us").cast(pl.Int64, strict=False).fill_null(-1)
-    records = pieces.filter(claims & whole).with_columns(numbers).drop("text", "first", "glued")
+    records = (
+        pieces.filter(claims & whole).with_columns(numbers).drop("text", "first", "glued", *CHECKS)
+    )
     settings = pieces.select("_line", text.str.extract(rf"(?i)#{BLANK}*slicetime{BLANK}(.*)"))
     return records, [Setting(line, _values(text)) for line, text in settings.drop_nulls().rows()]
-
-
-def _unwrapped(text: pl.Series) -> pl.Series:
-    # journald writes a message that holds a control character as an array of byte values.
-    arrays = text.str.extract(r'"MESSAGE"\s*:\s*\[\s*((?:[0-9]{1,3}\s*,\s*)*[0-9]{1,3})\s*\]')
-    if arrays.count():
-        decoded = [
-            "".join(chr(int(byte)) for byte in array.split(",")).replace("\n", "\x01")
-            for array in arrays.drop_nulls()
-        ]
-        text = text.clone().scatter(arrays.is_not_null().arg_true(), decoded)
-    text = text.str.replace_all(COLOUR, "")
-    if text.str.contains("\\", literal=True).any():
-        # A backslash is an escape only inside quotes; elsewhere it is somebody's text.
-        unescaped = text
-        for escape, meaning in UNESCAPED.items():
-            unescaped = unescaped.str.replace_all(escape, meaning)
-        text = unescaped.zip_with(
-            text.str.contains(r"""(?i)["'].*(?:f=|\\u003d|slicetime )"""), text
-        )
-    return text
 
 
 def _values(text: str) -> dict[str, str]:

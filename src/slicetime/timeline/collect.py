@@ -8,7 +8,7 @@ import polars as pl
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError
-from slicetime.reading.tails import OWN_COLUMNS, check_field_count
+from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.timeline.run import Run
 from slicetime.timeline.tracker import RunState, Step, Tracker
 

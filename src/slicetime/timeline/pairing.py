@@ -10,7 +10,7 @@ import polars as pl
 from slicetime import limits
 from slicetime.model import Match, Phase, spellings
 from slicetime.reading.damage import Damage, Flaw
-from slicetime.reading.tails import Vocabulary
+from slicetime.reading.vocabulary import Vocabulary
 from slicetime.timeline import search
 from slicetime.timeline.search import NOWHERE, Ints, Mask
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from slicetime.reading.tails import Vocabulary
+from slicetime.reading.vocabulary import Vocabulary
 from slicetime.timeline import landmarks
 from slicetime.timeline.search import Ints, positions_of
 

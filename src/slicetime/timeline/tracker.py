@@ -11,8 +11,8 @@ from slicetime.errors import SlicetimeError
 from slicetime.model import Phase, events_of, spellings
 from slicetime.reading.damage import Damage, Flaw
 from slicetime.reading.reader import Reader
-from slicetime.reading.tails import Vocabulary
 from slicetime.reading.untangle import Setting
+from slicetime.reading.vocabulary import Vocabulary
 from slicetime.timeline import landmarks
 from slicetime.timeline.clock import Clock
 from slicetime.timeline.pairing import Pairer, Samples
