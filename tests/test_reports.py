@@ -1,5 +1,6 @@
 """The bundled readers, on small reports whose right answers can be worked out by eye."""
 
+import gzip
 import re
 import subprocess
 from random import Random
@@ -247,6 +248,12 @@ def test_random_damage_is_read_or_refused_and_never_breaks_a_reader(slicetime, w
 )
 def test_refusals(slicetime, write, content, cause):
     assert cause in slicetime("metrics", write(content)).refusal
+
+
+def test_a_compressed_report_cut_short_warns_once(slicetime, write):
+    packed = gzip.compress(sample("opreport.txt").encode())
+    outcome = slicetime("metrics", write(packed[:-4], "report.gz"))
+    assert (outcome.status, outcome.err.count("the compressed file is cut short")) == (0, 1)
 
 
 def test_json_has_numbers_as_numbers(slicetime):

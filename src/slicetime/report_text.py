@@ -21,7 +21,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
                 limit = limits.REPORT_BYTES >> 20
                 raise SlicetimeError(f"{path} holds over {limit} MiB, too much for a report")
     except CutShortError:
-        warnings.warn(f"{path}: the compressed file is cut short", SlicetimeWarning, stacklevel=2)
+        # From one place, so that it shows once, however many readers open the file.
+        warnings.warn(f"{path}: the compressed file is cut short", SlicetimeWarning, stacklevel=1)
     data = data.replace(b"\0", b"")
     try:
         # Not final, so that a file cut inside a character is still taken as UTF-8.

@@ -32,6 +32,7 @@ class Timeline:
     start_us: int
     end_us: int
     caption: str
+    lanes_inferred: bool
     tracks: list[Track]
     """By `t_us`, in order. A null value is a gap."""
     lives: pl.DataFrame
@@ -61,7 +62,7 @@ def build_timeline(
         caption += f" ({shown.height:,} of {every.height:,}{middle})"
 
     if view == "frame":
-        rows = shown["frame"]
+        rows, inferred = shown["frame"], False
         names = [name for name in run.phases if name not in NOT_IN_A_FRAME]
         bars = _side_by_side({name: _in_rows(run.phase(name), rows) for name in names})
         # A row holds more than its frame's life, such as the calls that fill the lookahead.
@@ -73,9 +74,9 @@ def build_timeline(
             start_us, end_us = min(start_us, run.start_us), max(end_us, run.start_us + run.wall_us)
         in_time = (pl.col("end_us") >= start_us) & (pl.col("start_us") <= end_us)
         lanes = thread_lanes(run, {name: run.phase(name).filter(in_time) for name in run.phases})
-        rows = pl.Series(lanes.names)
+        rows, inferred = pl.Series(lanes.names), lanes.inferred
         bars = {name: _whole_row(table) for name, table in lanes.spans.items() if name != "prolog"}
-        if lanes.inferred:
+        if inferred:
             caption += "; worker lanes are inferred, not taken from thread ids"
 
     times = pl.col("start_us", "end_us") - run.start_us
@@ -88,6 +89,7 @@ def build_timeline(
         start_us=start_us - run.start_us,
         end_us=max(end_us, start_us + 1) - run.start_us,
         caption=caption,
+        lanes_inferred=inferred,
         tracks=[on_time_axis(track, run, every) for track in tracks],
         lives=every.with_columns(times),
     )

@@ -4,7 +4,6 @@ import typer
 
 from slicetime.cli import console, options
 from slicetime.cli.traces import Traces
-from slicetime.library import choose_run
 from slicetime.output.text import as_json
 
 
@@ -27,9 +26,7 @@ def diagnose(
     from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text
 
     traces = Traces(logs, phase, plugin, time_unit)
-    runs = traces.runs()
-    chosen = runs if run is None else [choose_run(runs, run, "--run N")]
-    results = [(each, diagnose(each, runs, fps)) for each in chosen]
+    results = [(each, diagnose(each, traces.runs, fps)) for each in traces.chosen_runs(run)]
     if json:
         console.result(as_json({"runs": [diagnosis_json(*result) for result in results]}))
     else:

@@ -6,7 +6,6 @@ import typer
 from slicetime.cli import options
 from slicetime.cli.reports import for_charts, read_reports, tracks_on
 from slicetime.cli.traces import Traces
-from slicetime.library import choose_run
 from slicetime.output.files import check_destination
 
 
@@ -29,12 +28,12 @@ def report(
     from slicetime.output.page import MAX_RUNS, RunResults, save_page
 
     reports = for_charts(read_reports(with_reports, traces.plugins))
-    runs = traces.runs()
-    chosen = runs if run is None else [choose_run(runs, run, "--run N")]
+    chosen = traces.chosen_runs(run)
     results = []
     for each in chosen[:MAX_RUNS]:
         measured = traces.plugins.measure(each)
         tracks = [*measured.tracks, *tracks_on(each, reports, offset)]
-        results.append(RunResults(run_stats(each, measured.metrics), diagnose(each, runs), tracks))
+        stats = run_stats(each, measured.metrics)
+        results.append(RunResults(stats, diagnose(each, traces.runs), tracks))
     save_page(output, traces.title, results, len(chosen), frames, reports)
     traces.finish()

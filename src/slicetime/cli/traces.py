@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,6 +70,7 @@ class Traces:
         if damage := tracker.warnings(*tracker.runs):
             console.warn(f"{self.title}: skipped {'; '.join(damage)}")
 
+    @cached_property
     def runs(self) -> list[Run]:
         from slicetime.timeline.collect import collect_runs
 
@@ -76,10 +78,10 @@ class Traces:
         return collect_runs(tracker, self.follow(tracker))
 
     def run(self, number: int | None) -> Run:
-        return choose_run(self.runs(), number, "--run N")
+        return choose_run(self.runs, number, "--run N")
 
     def chosen_runs(self, number: int | None) -> list[Run]:
-        return self.runs() if number is None else [self.run(number)]
+        return self.runs if number is None else [self.run(number)]
 
     def finish(self) -> None:
         if self._interrupted:

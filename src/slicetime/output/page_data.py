@@ -81,7 +81,7 @@ def _view(timeline: Timeline) -> dict[str, object]:
             }
         )
     rows = [printable(row, 24) for row in timeline.rows]
-    return {"rows": rows, "phases": phases, "inferred": "inferred" in timeline.caption}
+    return {"rows": rows, "phases": phases, "inferred": timeline.lanes_inferred}
 
 
 def _labelled(timeline: Timeline, phase: str) -> bool:
