@@ -36,6 +36,17 @@ def reading(folder, options):
         report(f"over its memory for {FEWER_LINES:,} lines", growth, "x", at_most=1.25)
         report("stats' memory", stats.megabytes, "MB", at_most=1000)
 
+    for shape in ("recorded", "docker"):
+        print(f"{FEWER_LINES:,} {shape} lines on stdin")
+        make_input(trace, shape, FEWER_LINES)
+        # The script cannot read Docker's lines.
+        commands = [SLICETIME, *script] if shape == "recorded" else [SLICETIME]
+        summary, *original = in_turns(commands, options.rounds, trace)
+        report("summary", summary.seconds, "s")
+        for perl in original:
+            report("summary's speed over the script's", perl.seconds / summary.seconds, "x")
+        report("summary's memory", summary.megabytes, "MB", at_most=350)
+
     print("other inputs to the summary")
     make_input(trace, "clean", 2000)
     report("2,000 lines", in_turns([SLICETIME], 5, trace)[0].seconds, "s")

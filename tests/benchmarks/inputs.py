@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
-SHAPES = ("clean", "prefixed", "fields")
+SHAPES = ("clean", "prefixed", "fields", "recorded", "docker")
 PROGRESS = "[41.7%] {}/3000000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
 
 
@@ -24,17 +24,21 @@ def write_trace(path, shape, line_count):
     frame = pl.lit(seed["frame"]).gather(row) + lap * frames
     elapsed_us = pl.lit(seed["t"]).gather(row) - first_us + lap * period_us
     event = pl.lit(seed["event"]).gather(row)
-    if shape == "clean":
-        text = pl.format("f={} t={} {}", frame, first_us + elapsed_us, event)
-    elif shape == "prefixed":
+    text = pl.format("f={} t={} {}", frame, first_us + elapsed_us, event)
+    tid = pl.when(event.str.starts_with("slice")).then(4101 + frame % 3).otherwise(4100)
+    if shape == "prefixed":
         # The clock is stretched so that it grows from 9 to 11 digits.
         stretch = max(1, 12_000_000_000 * seed.height // (line_count * period_us))
         noise = pl.when(line % 90 == 0).then(pl.format(PROGRESS, frame)).otherwise(pl.lit(""))
         time = 500_000_000 + elapsed_us * stretch
         text = pl.format("{}[libx264 @ 0x55d0c8a3f2c0] f={} t={} {}", noise, frame, time, event)
-    else:
-        tid = pl.when(event.str.starts_with("slice")).then(4101 + frame % 3).otherwise(4100)
-        text = pl.format("f={} t={} {} tid={}", frame, first_us + elapsed_us, event, tid)
+    elif shape == "fields":
+        text = pl.format("{} tid={}", text, tid)
+    elif shape == "recorded":
+        text = pl.format("{} tid={} enc=41000000 cpu={}", text, tid, elapsed_us // 2)
+    elif shape == "docker":
+        time = pl.from_epoch(first_us + elapsed_us, "us").dt.to_string("%FT%T%.9fZ")
+        text = '{"log":"' + text + '\\n","stream":"stderr","time":"' + time + '"}'
     pl.select(text).write_csv(path, include_header=False, quote_style="never")
 
 
