@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import polars as pl
-
 from slicetime import Metric, Run, Track, hookimpl
-from slicetime_plugins._overlap import open_at_once, time_inside
+from slicetime_plugins._overlap import by_frame, open_at_once, time_inside
 
 
 @hookimpl
@@ -13,7 +11,7 @@ def slicetime_metrics(run: Run) -> Iterator[Metric | Track]:
     slices = run.phase("slice")
     if slices.is_empty() or not run.wall_us:
         return
-    frames = slices.group_by("frame").agg(pl.col("start_us").min(), pl.col("end_us").max())
+    frames = by_frame(slices)
     mean = time_inside(frames, run.start_us) / run.wall_us
     yield Metric(name="frames_in_flight", value=mean, unit="frames")
     yield Track(name="frames_in_flight", unit="frames", data=open_at_once(frames))

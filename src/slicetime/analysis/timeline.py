@@ -110,7 +110,8 @@ def _middle(every: pl.DataFrame, count: int) -> pl.DataFrame:
 
 def _in_rows(spans: pl.DataFrame, frames: pl.Series) -> pl.DataFrame:
     """The spans of these frames, which are in order. A search is much quicker than a join."""
-    spans = spans.filter(pl.col("frame").is_between(frames[0], frames[-1]))
+    spans = spans["frame", "start_us", "end_us", "tid"]
+    spans = spans.filter(pl.col("frame").is_between(frames[0], frames[-1])).rechunk()
     rows = pl.Series(np.searchsorted(frames.to_numpy(), spans["frame"].to_numpy()), dtype=pl.UInt32)
     return spans.with_columns(row=rows).filter(frames[rows] == spans["frame"])
 
