@@ -24,9 +24,9 @@ def summary(
     if not logs and console.is_terminal(sys.stdin):
         console.result(context.find_root().get_help())
         return
-    # The reader has threads of its own. More would only cost memory and hand-overs.
-    for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(pool, "1")
+    # Pairing keeps one CPU busy and keeps up with two that parse. More would only cost memory.
+    os.environ.setdefault("POLARS_MAX_THREADS", "2" if (os.cpu_count() or 1) > 2 else "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from slicetime.analysis.summary import Totals, join_delays
     from slicetime.output.stats_text import summary_text
 

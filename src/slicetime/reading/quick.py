@@ -7,13 +7,10 @@ import polars as pl
 
 from slicetime.reading.tails import CHECKS, TailReader
 
-# A chunk's layout is guessed from a few lines. One that differs goes to the careful reader.
-PROBES, PROBE_BYTES = 32, 1000
+PROBES, PROBE_BYTES = 128, 1000
 # A prefix with one of these may be the line before, whose newline was lost.
-MORE_THAN_A_PREFIX = r"F=|(?i:slicetime)\s"
-LAYOUT = re.compile(rf"(?m)^(?!.*(?:{MORE_THAN_A_PREFIX}))(.*?)f=([0-9]+) t=([0-9]+) ".encode())
-
-Width = int | pl.Expr
+MORE_THAN_A_PREFIX = r"F=|#[^#a-zA-Z0-9]*(?i:slicetime)"
+LAYOUT = re.compile(rf"(?m)^(?!.*(?:{MORE_THAN_A_PREFIX}))(.*?f=)([0-9]+) t=([0-9]+) ".encode())
 
 
 def read_quickly(chunk: bytes, tails: TailReader) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -40,24 +37,39 @@ def _cut(chunk: bytes, known_tails: pl.Enum) -> pl.DataFrame:
     if chunk[:1] in (b"", b"x", b"\x1f", b"("):
         # polars would refuse it, or take it for compressed data.
         chunk = b" " + chunk
-    text = pl.col("text")
-    frame_at, time_at, time_digits, fits = _layout(chunk, text)
+    text, rest = pl.col("text"), pl.col("rest")
+    found_head, found_digits = pl.col("head"), pl.col("frame_end") - pl.col("head")
+    usual_head, usual_frame, usual_time = _usual_widths(chunk)
+    head, frame = usual_head or found_head, usual_frame or found_digits
+    time = usual_time or rest.str.slice(frame + 3).str.find(" ", literal=True)
+
+    fits = [
+        found_head == head,
+        found_digits == frame,
+        pl.col("frame", "t_us", "tail").is_not_null(),
+    ]
+    if not usual_head and (b"F" in chunk or b"#" in chunk):
+        fits.append(~text.str.contains(MORE_THAN_A_PREFIX))
     # numpy, unlike the methods of bytes, lets the other threads run meanwhile.
     if np.frombuffer(chunk, np.uint8).max() >= 128:
         chunk = chunk.decode(errors="replace").encode()
         # `find` counts bytes and `slice` characters.
-        fits &= text.str.len_bytes() == text.str.len_chars()
+        fits.append(text.str.len_bytes() == text.str.len_chars())
     return (
         pl.scan_lines(chunk, name="text", row_index_name="_line")
         .with_columns(
-            frame=text.str.slice(frame_at + 2, time_at - frame_at - 2).cast(pl.Int64, strict=False),
-            t_us=text.str.slice(time_at + 3, time_digits).cast(pl.Int64, strict=False),
-            # It begins with the blank after the time, so a line that is cut wrongly has no name.
-            tail=text.str.slice(time_at + 3 + time_digits),
-            fits=fits,
+            head=text.str.find("f=", literal=True) + 2, frame_end=text.str.find(" t=", literal=True)
         )
+        .with_columns(rest=text.str.slice(head))
         .with_columns(
-            fits=pl.all_horizontal("fits", pl.col("frame", "t_us", "tail").is_not_null()),
+            frame=rest.str.head(frame).cast(pl.Int64, strict=False),
+            t_us=rest.str.slice(frame + 3, time).cast(pl.Int64, strict=False),
+            # It begins with the blank after the time, so a line that is cut wrongly has no name.
+            tail=rest.str.slice(frame + 3 + time),
+        )
+        .select(
+            *("_line", "text", "frame", "t_us", "tail"),
+            fits=pl.all_horizontal(fits).fill_null(False),
             known_tail=pl.col("tail").cast(known_tails, strict=False),
         )
         # Streaming takes some lines through all the steps while they are in the CPU's cache.
@@ -65,25 +77,12 @@ def _cut(chunk: bytes, known_tails: pl.Enum) -> pl.DataFrame:
     )
 
 
-def _layout(chunk: bytes, text: pl.Expr) -> tuple[Width, Width, Width, pl.Expr]:
-    """Where `f=` and ` t=` are, the time's digits, and whether a line is like that.
+def _usual_widths(chunk: bytes) -> list[int | None]:
+    """The widths of the text up to the frame, the frame and the time, where some lines agree.
 
-    Most chunks have one layout throughout, and a fixed slice is three times as fast.
+    Fixed slices are quicker. A line that differs goes to the careful reader.
     """
     places = range(0, len(chunk), 1 + len(chunk) // PROBES)
     probes = [found for at in places if (found := LAYOUT.search(chunk, at, at + PROBE_BYTES))]
-    prefixes, frames, times = ({len(probe[part]) for probe in probes} for part in (1, 2, 3))
-
-    found_frame, found_time = (text.str.find(mark, literal=True) for mark in ("f=", " t="))
-    frame_at: Width
-    time_at: Width
-    if len(prefixes) == len(frames) == 1:
-        frame_at = prefixes.pop()
-        time_at = frame_at + 2 + frames.pop()
-        fits = found_frame.eq_missing(frame_at) & found_time.eq_missing(time_at)
-    else:
-        frame_at, time_at = found_frame, found_time
-        fits = ~text.str.contains(MORE_THAN_A_PREFIX)
-    if len(times) == 1:
-        return frame_at, time_at, times.pop(), fits
-    return frame_at, time_at, text.str.slice(time_at + 3).str.find(" ", literal=True), fits
+    widths = ({len(probe[part]) for probe in probes} for part in (1, 2, 3))
+    return [seen.pop() if len(seen) == 1 else None for seen in widths]
