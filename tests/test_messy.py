@@ -140,6 +140,24 @@ def test_damage_is_left_out_and_counted(slicetime, write, kind):
     assert summarise(write(text), 300) == summarise(write(text))
 
 
+@pytest.mark.parametrize("chunk_bytes", [30, 1 << 20])
+@pytest.mark.parametrize(
+    ("text", "repeats"),
+    [
+        ("f=0 t=1 start\n" * 2 + "f=0 t=2 other tid=7\n", []),
+        ("f=0 t=1 start tid=7\n" * 2, ["1 repeated record (at line 2)"]),
+        (
+            "f=0 t=1 start\n" + "f=1 t=2 start\n" * 2 + "f=0 t=3 start\n" * 2,
+            ["1 repeated record (at line 3)"],
+        ),
+    ],
+    ids=["another has a thread", "its own thread", "later twins"],
+)
+def test_twin_slices_are_judged_only_by_what_came_before(write, text, repeats, chunk_bytes):
+    _, warnings = summarise(write(text), chunk_bytes)
+    assert [warning for warning in warnings if "repeated" in warning] == repeats
+
+
 def test_no_sample_spans_a_step_of_the_clock(slicetime, write):
     stepped = [re.sub(r"t=5", "t=1", line) for line in LINES[90:]]
     outcome = slicetime("stats", "--json", write("\n".join(LINES[:90] + stepped)))

@@ -30,31 +30,36 @@ class RepeatFilter:
         ordered.sort()
         if not (ordered[1:] == ordered[:-1]).any():
             return records
-        columns = [np.concatenate(pair) for pair in pairs]
-        repeated = self._repeated(columns, threads_named="tid" in records)[-records.height :]
+        identity, frame, time, code = (np.concatenate(pair) for pair in pairs)
+        twins = _twins(identity, time)
+        excused = self._could_be_parallel(twins, frame, code)[-records.height :]
+        if "tid" in records:
+            excused &= records["tid"].is_null().to_numpy()
+        repeated = twins[-records.height :] & ~excused
         self._damage.add(Flaw.REPEATED, records["_line"].filter(repeated).to_list())
         return records.filter(~repeated)
 
-    def _repeated(self, columns: list[Ints], *, threads_named: bool) -> Mask:
-        identity, frame, time, code = columns
-        here = np.arange(len(identity))
-        twin = latest_with_key(here, here, as_keys(identity))
-        # A thread can go round a loop within one tick of the clock, but not once it has ticked.
-        ticks = np.cumsum(np.diff(time, prepend=time[0]) != 0)
-        repeated: Mask = (twin >= 0) & (here - twin <= limits.REMEMBERED)
-        repeated &= (twin == here - 1) | (ticks != ticks[twin])
-        if threads_named:
-            return repeated
-        # Two slices may share a microsecond. They are one only among other repeats, or when
-        # the frame before had a single slice.
+    def _could_be_parallel(self, twins: Mask, frame: Ints, code: Ints) -> Mask:
+        """Two slices may share a microsecond, unless among repeats or after an unsliced frame."""
         serial = np.flatnonzero(~np.isin(code, self._parallel_codes))
-        among_repeats = np.append(False, repeated[serial])
+        among_repeats = np.append(False, twins[serial])
+        # Each record has two positions: one under its frame, and one under the frame before.
+        keys = as_keys(np.column_stack([frame, frame - 1]).ravel())
+        parallel = np.zeros(len(twins), bool)
         for parallel_code in self._parallel_codes:
             alike = np.flatnonzero(code == parallel_code)
-            twins = alike[repeated[alike]]
-            keys = frame.copy()
-            keys[twins] -= 1
-            unsliced = count_with_key(np.setdiff1d(alike, twins), twins, as_keys(keys)) == 1
-            unsliced &= ~np.isin(frame[twins] - 1, frame[twins])
-            repeated[twins] = unsliced | among_repeats[np.searchsorted(serial, twins)]
-        return repeated
+            asked = alike[twins[alike]]
+            unsliced = count_with_key(2 * alike, 2 * asked + 1, keys) == 1
+            parallel[asked] = ~unsliced & ~among_repeats[np.searchsorted(serial, asked)]
+        return parallel
+
+
+def _twins(identity: Ints, time: Ints) -> Mask:
+    """Which records equal a recent one."""
+    here = np.arange(len(identity))
+    twin = latest_with_key(here, here, as_keys(identity))
+    # A thread can go round a loop within one tick of the clock, but not once it has ticked.
+    ticks = np.cumsum(np.diff(time, prepend=time[0]) != 0)
+    found: Mask = (twin >= 0) & (here - twin <= limits.REMEMBERED)
+    found &= (twin == here - 1) | (ticks != ticks[twin])
+    return found
