@@ -35,6 +35,7 @@ def diagnose(slicetime):
     [
         (RECORDED / "cpu.log", "cpu", "--preset fast"),
         (RECORDED / "oversubscribed.log", "cpu", "11 threads are far too many for 1 CPU"),
+        (RECORDED / "contended.log", "cpu", "Stop or move the other work"),
         (RECORDED / "application_busy.log", "application", "filters cheaper"),
         (RECORDED / "application_paced.log", "application", "Nothing needs to change"),
         (RECORDED / "lookahead.log", "lookahead", "--b-adapt 1"),

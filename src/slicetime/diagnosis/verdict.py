@@ -63,8 +63,9 @@ def is_saturated(m: Measures, setup: Setup) -> bool:
 
 def is_starved(m: Measures, setup: Setup) -> bool:
     """Whether other processes take CPU time that this one's threads are waiting for."""
-    waiting = m.waiting_for_cpu or 0
-    demand = (m.process_cpu or 0) + waiting
+    waiting, blocked = m.waiting_for_cpu or 0, m.in_ref_waits or 0
+    # When workers wait longer for a CPU than for references, that is why the references are late.
+    demand = (m.process_cpu or 0) + waiting + (blocked if waiting > blocked else 0)
     return waiting >= STARVED_THREADS and demand >= (setup.capacity or 0)
 
 
