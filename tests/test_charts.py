@@ -56,6 +56,35 @@ def test_thread_lanes(trace, lanes, inferred):
     assert (timeline.rows.to_list(), "inferred" in timeline.caption) == (lanes, inferred)
 
 
+@pytest.mark.parametrize("view", ["frame", "thread"])
+@pytest.mark.parametrize(
+    ("events", "drawn"),
+    [
+        ("lookahead_start lookahead_stop", {"lookahead": 10}),
+        ("encode_start thread_create", {"prolog": 10}),
+        ("encode_start prolog_rc thread_create", {"prolog": 20}),
+        ("encode_start prolog_cp", {"prolog_cp": 10}),
+        (
+            "encode_start prolog_cp prolog_rc thread_create",
+            {"prolog_cp": 10, "prolog_rc": 10, "prolog_etc": 10},
+        ),
+    ],
+)
+def test_a_trace_with_few_events_is_drawn(slicetime, write, view, events, drawn):
+    trace = write("".join(f"f=0 t={10 * n} {event}\n" for n, event in enumerate(events.split())))
+    bars = build_timeline(library.load(trace), view, None).bars
+    assert {name: (bar["end_us"] - bar["start_us"]).item() for name, bar in bars.items()} == drawn
+    for name in drawn:
+        assert name in slicetime("plot", trace, "--by", view).out
+    assert slicetime("report", trace, "-o", "page.html").status == 0
+
+
+def test_a_chosen_frame_without_bars_is_an_empty_row(slicetime, write, texts):
+    trace = write("f=0 t=0 join?\nf=0 t=5 join.\nf=1 t=6 lookahead_start\nf=1 t=9 lookahead_stop\n")
+    assert "frames 1 to 1 (1 of 2)" in texts("plot", trace, "--frames", "1:1")
+    assert re.search(r"^1 \| *$", slicetime("plot", trace, "--frames", "1:1").out, re.MULTILINE)
+
+
 def test_reducing_to_columns_keeps_every_microsecond():
     run = library.load(FRAME_THREADS)
     timeline = build_timeline(run, "thread", range(10**6))

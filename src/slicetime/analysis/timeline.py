@@ -17,8 +17,7 @@ View = Literal["frame", "thread"]
 
 # Enough rows to see a pattern, and few enough to read each.
 WINDOW_FRAMES = 24
-# `prolog` is the sum of its parts, and the lookahead works on no one frame.
-NOT_IN_A_FRAME = ("prolog", "lookahead")
+PROLOG_PARTS = ("prolog_cp", "prolog_rc", "prolog_etc")
 
 
 @dataclass(frozen=True)
@@ -61,21 +60,21 @@ def build_timeline(
         middle = "" if frames is not None else ", from the middle of the run"
         caption += f" ({shown.height:,} of {every.height:,}{middle})"
 
+    names = _drawn_phases(run, view)
     if view == "frame":
         rows, inferred = shown["frame"], False
-        names = [name for name in run.phases if name not in NOT_IN_A_FRAME]
         bars = _side_by_side({name: _in_rows(run.phase(name), rows) for name in names})
         # A row holds more than its frame's life, such as the calls that fill the lookahead.
-        edges = pl.concat(table.select("start_us", "end_us") for table in bars.values())
+        edges = pl.concat(table.select("start_us", "end_us") for table in (shown, *bars.values()))
         start_us, end_us = edges.select(pl.min("start_us"), pl.max("end_us")).row(0)
     else:
         start_us, end_us = shown.select(pl.min("start_us"), pl.max("end_us")).row(0)
         if shown.height == every.height:
             start_us, end_us = min(start_us, run.start_us), max(end_us, run.start_us + run.wall_us)
         in_time = (pl.col("end_us") >= start_us) & (pl.col("start_us") <= end_us)
-        lanes = thread_lanes(run, {name: run.phase(name).filter(in_time) for name in run.phases})
+        lanes = thread_lanes(run, {name: run.phase(name).filter(in_time) for name in names})
         rows, inferred = pl.Series(lanes.names), lanes.inferred
-        bars = {name: _whole_row(table) for name, table in lanes.spans.items() if name != "prolog"}
+        bars = {name: _whole_row(table) for name, table in lanes.spans.items()}
         if inferred:
             caption += "; worker lanes are inferred, not taken from thread ids"
 
@@ -106,6 +105,16 @@ def select_frames(table: pl.DataFrame, frames: range) -> pl.DataFrame:
 
 def _middle(every: pl.DataFrame, count: int) -> pl.DataFrame:
     return every.slice(max(0, (every.height - count) // 2), count)
+
+
+def _drawn_phases(run: Run, view: View) -> list[str]:
+    found = {name for name in run.phases if run.phase(name).height}
+    has_only_some_parts = "prolog" in found and not found.issuperset(PROLOG_PARTS)
+    left_out = set(PROLOG_PARTS) if has_only_some_parts else {"prolog"}
+    if view == "frame" and found != {"lookahead"}:
+        # It works on no one frame.
+        left_out.add("lookahead")
+    return [name for name in run.phases if name not in left_out]
 
 
 def _in_rows(spans: pl.DataFrame, frames: pl.Series) -> pl.DataFrame:

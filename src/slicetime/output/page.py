@@ -18,7 +18,7 @@ from slicetime.output import stats_text, text
 from slicetime.output.diagnosis_text import STAGES
 from slicetime.output.files import replacing
 from slicetime.output.page_data import held_frames, packed_timeline
-from slicetime.output.palette import MUTED, looks_for
+from slicetime.output.palette import looks_for
 from slicetime.output.report_text import report_text
 
 ASSETS = Path(__file__).with_name("assets")
@@ -86,7 +86,7 @@ def _section(results: RunResults, frames: range | None, run_count: int) -> dict[
         "stats": stats,
         "diagnosis": results.diagnosis,
         "split": stats.slice_split and asdict(stats.slice_split),
-        "colours": {name: looks[name].colour if name in looks else MUTED for name in run.phases},
+        "colours": {name: looks[name].colour for name in run.phases},
         "histograms": {name: _histogram(run.phase(name)["duration_us"]) for name in run.phases},
         "held": held["frame"],
         "data": packed_timeline(run, held, results.tracks) if held.height else None,

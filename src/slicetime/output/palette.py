@@ -10,6 +10,8 @@ INK, MUTED, GRID = "#222222", "#6b6b6b", "#e6e6e6"
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#332288", "#999933")
 CUSTOM = ("#332288", "#44AA99", "#999933", "#EE3377", "#117733", "#AA4499")
 CUSTOM_GLYPHS = "123456789"
+# A chart has one of the two.
+IN_PROLOG = ("prolog", "prolog_rc")
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,12 @@ class Look:
 LOOKS = {
     "between_frames": Look("#9a9a9a", "a", "application"),
     "thread_create": Look("#CC79A7", "t", "until a worker starts"),
+    "prolog": Look("#EE7733", "P", "copy, rate control, hand-over"),
     "prolog_cp": Look("#E69F00", "c", "picture copy"),
     "prolog_rc": Look("#D55E00", "r", "lookahead, rate control"),
     "prolog_etc": Look("#8C510A", "p", "hand-over"),
-    "lookahead_wait": Look("#F0E442", "w", "caller waits for lookahead", ("prolog_rc",)),
-    "filter_wait": Look("#FFC9A8", "f", "caller waits for filtering", ("prolog_rc",)),
+    "lookahead_wait": Look("#F0E442", "w", "caller waits for lookahead", IN_PROLOG),
+    "filter_wait": Look("#FFC9A8", "f", "caller waits for filtering", IN_PROLOG),
     "lookahead": Look("#C2A83E", "L", "lookahead thread busy"),
     "idle": Look("#d9d9d9", ".", "done, not yet collected"),
     "slice": Look("#0072B2", "#", "encoding"),
@@ -50,7 +53,7 @@ def looks_for(phases: Iterable[str], view: View) -> dict[str, Look]:
     looks = dict(LOOKS)
     if view == "thread":
         looks["join_wait"] = replace(looks["join_wait"], underline=0, slim=True)
-    custom = [name for name in phases if name not in LOOKS and name != "prolog"]
+    custom = [name for name in phases if name not in LOOKS]
     styles = zip(custom, itertools.cycle(CUSTOM), itertools.cycle(CUSTOM_GLYPHS))
     return looks | {name: Look(colour, glyph, underline=1) for name, colour, glyph in styles}
 
