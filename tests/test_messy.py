@@ -158,6 +158,13 @@ def test_twin_slices_are_judged_only_by_what_came_before(write, text, repeats, c
     assert [warning for warning in warnings if "repeated" in warning] == repeats
 
 
+@pytest.mark.parametrize("start_us", [0, (1 << 39) - 2000, (1 << 40) - 2000, 1 << 61])
+def test_a_repeat_is_found_whatever_the_clock_reads(write, start_us):
+    lines = schedule(Random(1), "frame", 20, start_us)
+    trace = write("\n".join([*lines[:80], lines[3], *lines[80:]]))
+    assert summarise(trace) == (model_summary(lines), ["1 repeated record (at line 81)"])
+
+
 def test_no_sample_spans_a_step_of_the_clock(slicetime, write):
     stepped = [re.sub(r"t=5", "t=1", line) for line in LINES[90:]]
     outcome = slicetime("stats", "--json", write("\n".join(LINES[:90] + stepped)))

@@ -26,9 +26,7 @@ class RepeatFilter:
         new = identity, frame, time, code
         pairs, kept = list(zip(self._recent, new, strict=True)), slice(-2 * limits.REMEMBERED, None)
         self._recent = [np.concatenate([old, fresh[kept]])[kept] for old, fresh in pairs]
-        ordered = np.concatenate(pairs[0])
-        ordered.sort()
-        if not (ordered[1:] == ordered[:-1]).any():
+        if not _may_have_twins(*(np.concatenate(pair) for pair in (pairs[0], pairs[2]))):
             return records
         identity, frame, time, code = (np.concatenate(pair) for pair in pairs)
         twins = _twins(identity, time)
@@ -52,6 +50,14 @@ class RepeatFilter:
             unsliced = count_with_key(2 * alike, 2 * asked + 1, keys) == 1
             parallel[asked] = ~unsliced & ~among_repeats[np.searchsorted(serial, asked)]
         return parallel
+
+
+def _may_have_twins(identity: Ints, time: Ints) -> bool:
+    """With the time in its high bits a key is nearly in order, which a stable sort is quick at."""
+    keys = time << 24
+    keys ^= identity & 0xFFFFFF
+    keys.sort(kind="stable")
+    return bool((keys[1:] == keys[:-1]).any())
 
 
 def _twins(identity: Ints, time: Ints) -> Mask:

@@ -82,7 +82,7 @@ class _Follower:
             # The recorder saw no slices, so none is missing, and a frame counts when returned.
             run.damage.forget(Flaw.NO_START)
             finished = records.filter(pl.col("_code").is_in(self._returns))["frame"].to_numpy()
-        frames = np.sort(np.concatenate([self._finished, finished]))
+        frames = np.sort(np.concatenate([self._finished, finished]), kind="stable")
         frames = frames[np.diff(frames, prepend=-1) != 0]
         run.frame_count += len(frames) - len(self._finished)
         self._finished = frames[-limits.REMEMBERED :].copy()
