@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
+from slicetime.cli import COMMANDS
 from support import SAMPLES, SLICETIME, TWO_FRAMES
 
 SUMMARY = """\
@@ -84,6 +86,13 @@ def test_two_passes_are_two_blocks(slicetime):
 def test_bad_input_gets_one_line(slicetime, write, arguments, cause):
     write("encoded 10 frames\n", "noise.txt")
     assert cause in slicetime(*arguments).refusal
+
+
+@pytest.mark.parametrize("command", [command.__name__ for command in COMMANDS])
+def test_help_shows_no_python_types(slicetime, command):
+    shown = slicetime(command, "--help").out
+    assert "Options:" in shown
+    assert not re.search(r"<(list|str|int|float|[Pp]ath)", shown)
 
 
 def test_help_imports_neither_polars_nor_matplotlib():

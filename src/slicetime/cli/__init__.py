@@ -9,7 +9,7 @@ import warnings
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from slicetime.cli import (
     compare,
@@ -60,6 +60,21 @@ class SummaryByDefault(TyperGroup):
             raise SlicetimeError(f"no command or file {word!r}; did you mean '{close[0]}'?")
 
 
+class PlainCommand(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer would show each argument's Python type."""
+        arguments, options = [], []
+        for param in self.get_params(ctx):
+            if isinstance(param, TyperArgument):
+                arguments.append((param.metavar, param.help))
+            elif row := param.get_help_record(ctx):
+                options.append(row)
+        for title, rows in (("Arguments", arguments), ("Options", options)):
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
 app = typer.Typer(
     cls=SummaryByDefault,
     add_completion=False,
@@ -71,7 +86,7 @@ app = typer.Typer(
 for command in COMMANDS:
     # Everything after a wrapped command's first word is its own.
     wraps = command.__name__ in ("record", "sweep")
-    app.command(context_settings={"allow_interspersed_args": not wraps})(command)
+    app.command(cls=PlainCommand, context_settings={"allow_interspersed_args": not wraps})(command)
 
 
 def _print_version(wanted: bool) -> None:
