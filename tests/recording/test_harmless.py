@@ -80,9 +80,9 @@ def test_a_vanished_reader_stops_only_the_tracing():
 
 
 def test_no_encoder_is_an_error_that_keeps_the_old_trace(write):
-    old = write("old", "run.log")
+    old = write("# slicetime old=1", "run.log")
     done = recorded("true")
-    assert (done.returncode, done.stderr.count("\n"), old.read_text()) == (2, 1, "old")
+    assert (done.returncode, done.stderr.count("\n"), old.read_text()[-5:]) == (2, 1, "old=1")
     assert "linked in statically" in done.stderr
 
 

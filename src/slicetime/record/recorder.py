@@ -71,6 +71,11 @@ def record(
             except OSError as error:
                 raise SlicetimeError(f"cannot run {command[0]!r}: {error.strerror}") from error
             _relay(process, pipe, sink, signals, warn)
+    if sink.taken:
+        message = f"the command wrote {output} itself, so no trace was kept; choose another name"
+        if not process.returncode:
+            raise SlicetimeError(message)
+        warn(message)
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
     readable = sink.started and sink.is_file and not sink.stopped
     return Recording(status, sink.started, readable, signals.received)

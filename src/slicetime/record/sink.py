@@ -1,68 +1,72 @@
-"""The trace file. Whatever happens to it, the encode is not held up."""
+"""Where the trace goes. Whatever happens there, the encode is not held up."""
 
 import os
-import stat
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from slicetime.errors import SlicetimeError
+from slicetime.output.files import is_stream
+from slicetime.record.trace_file import TakenError, TraceFile
 
 # How far the reader of a pipe may fall behind.
 MAX_BACKLOG_BYTES = 32 << 20
 
 
 class Sink:
-    """The file exists at once, for `tail -f`, but an old trace stays until there is a new one."""
-
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self._path, self._warn = path, warn
-        self._created = not os.path.lexists(path)
+        if path.is_block_device():
+            raise SlicetimeError(f"cannot write {path}: it is a disk; name a file")
         try:
-            self._fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+            self._target = _Stream(path) if is_stream(path) else TraceFile(path)
         except OSError as error:
             raise SlicetimeError(
                 f"cannot write {path}: {error.strerror}; choose another place"
             ) from error
-        os.set_blocking(self._fd, False)
-        self.is_file = stat.S_ISREG(os.fstat(self._fd).st_mode)
-        self.started = self.stopped = False
+        self.is_file = isinstance(self._target, TraceFile)
+        self.started = self.stopped = self.taken = False
         self._backlog = bytearray()
-        self._whole_bytes = self._written_bytes = 0
 
     def write(self, text: bytes) -> None:
         if self.stopped or not (text or self._backlog):
             return
+        self.started = True
         self._backlog += text
         try:
-            self._flush()
+            while self._backlog:
+                del self._backlog[: self._target.write(bytes(self._backlog[: 1 << 22]))]
         except BlockingIOError:
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 self._stop("its reader is too slow")
         except OSError as error:
             self._stop(str(error.strerror))
+        except TakenError:
+            self.stopped = True
 
     def close(self) -> None:
-        os.set_blocking(self._fd, True)
-        self.write(b"")
-        os.close(self._fd)
-        if self._created and not self.started:
-            self._path.unlink(missing_ok=True)
-
-    def _flush(self) -> None:
-        first, self.started = not self.started, True
-        if first and self.is_file:
-            os.ftruncate(self._fd, 0)
-        while self._backlog:
-            count = os.write(self._fd, self._backlog)
-            if whole := self._backlog.rfind(b"\n", 0, count) + 1:
-                self._whole_bytes = self._written_bytes + whole
-            self._written_bytes += count
-            del self._backlog[:count]
+        if isinstance(self._target, _Stream):
+            os.set_blocking(self._target.fd, True)
+            self.write(b"")
+        try:
+            self._target.close()
+        except TakenError:
+            self.stopped = self.taken = True
 
     def _stop(self, reason: str) -> None:
         self.stopped = True
         self._backlog.clear()
-        with suppress(OSError):
-            os.ftruncate(self._fd, self._whole_bytes)
         self._warn(f"tracing stopped, cannot write {self._path}: {reason}; the command goes on")
+
+
+class _Stream:
+    """A pipe or a device."""
+
+    def __init__(self, path: Path) -> None:
+        self.fd = os.open(path, os.O_WRONLY)
+        os.set_blocking(self.fd, False)
+
+    def write(self, text: bytes) -> int:
+        return os.write(self.fd, text)
+
+    def close(self) -> None:
+        os.close(self.fd)
