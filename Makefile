@@ -10,7 +10,7 @@ demo: .venv/product
 	@echo "The chart is in build/demo.png"
 
 test: .venv/tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/tools
 	$(BIN)/ruff check

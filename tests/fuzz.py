@@ -13,17 +13,16 @@ import atheris
 
 with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
     import slicetime
+    from slicetime.analysis.diagnosis import diagnosis_of
     from slicetime.analysis.stats import run_stats
     from slicetime.analysis.timeline import build_timeline
-    from slicetime.diagnosis.diagnose import diagnose
-    from slicetime.output.report_text import report_json, report_text
-    from slicetime.plugins import Plugins
+    from slicetime.output.profile_text import profile_json, profile_text
+    from slicetime.plugins.manager import Plugins
     from slicetime.reading.parser import Parser
-    from slicetime.timeline.tracker import vocabulary_of
-    from support import summarise
+    from support import summarise, vocabulary
 
     PLUGINS = Plugins()
-    PARSER = Parser(vocabulary_of(PLUGINS.phases()), "us", all_fields=True)
+    PARSER = Parser(vocabulary(), "us", all_fields=True)
 
 
 def lines(path):
@@ -37,15 +36,14 @@ def lines(path):
 def traces(path):
     assert summarise(path) == summarise(path, 150)
     for run in slicetime.load_runs(path):
-        measured = PLUGINS.measure(run)
-        run_stats(run, measured.metrics), diagnose(run, live_fps=30)
+        run_stats(run), diagnosis_of(run, fps=30)
         for view in ("frame", "thread"):
-            build_timeline(run, view, None, measured.tracks)
+            build_timeline(run, view, None)
 
 
 def reports(path):
     if report := PLUGINS.read_report(path, slicetime.read_text(path)):
-        report_text(path, report), report_json(path, report)
+        profile_text(path, report), profile_json(path, report)
 
 
 def main(path):

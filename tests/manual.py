@@ -17,6 +17,8 @@ PICTURES = {
     "frames.png": "sample_logs/recorded/cpu.log",
     "threads.png": "sample_logs/recorded/references.log --by thread",
     "phases.png": "sample_logs/frame_threads_2006.log --frames 100:105",
+    "own.png": "sample_logs/own/transcoder.log --by thread "
+    "--plugin plugins/example/slicetime_example/transcoder.py",
     "profile.png": "sample_logs/recorded/cpu.log --with sample_logs/reports/opreport.txt",
 }
 

@@ -4,17 +4,15 @@ import os
 import shutil
 import sys
 import warnings
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
-from slicetime.analysis.summary import Totals
+from slicetime.analysis.summary import Summary
 from slicetime.output.stats_text import summary_text
-from slicetime.plugins import Plugins
+from slicetime.plugins.manager import Plugins
 from slicetime.reading.chunks import CHUNK_BYTES
-from slicetime.reading.reader import Reader
-from slicetime.timeline.tracker import Tracker, vocabulary_of
+from slicetime.trace import Trace
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_logs"
@@ -56,16 +54,17 @@ def program(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]}")
 
 
-def summarise(path, chunk_bytes=CHUNK_BYTES):
+def summarise(path, chunk_bytes=CHUNK_BYTES, phases=()):
     """The summary and the warnings, as read in chunks of this size."""
-    phases = Plugins().phases()
-    tracker = Tracker(Reader([path], vocabulary_of(phases), chunk_bytes=chunk_bytes), phases)
-    totals = defaultdict(Totals)
+    tracker = Trace(path, phases, Plugins()).tracker(all_fields=False, chunk_bytes=chunk_bytes)
+    summary = Summary()
     for steps in tracker:
-        for step in steps:
-            totals[step.run].add(step)
-    text = summary_text([totals[run].averages(run) for run in tracker.runs])
-    return text + "\n", tracker.warnings(*tracker.runs)
+        summary.add(steps)
+    return summary_text([summary.lines(run) for run in tracker.runs]) + "\n", tracker.warnings
+
+
+def vocabulary():
+    return Trace([], (), Plugins()).tracker(all_fields=False).reader.vocabulary
 
 
 def quietly(function, *arguments, **options):

@@ -7,7 +7,6 @@ import pytest
 import slicetime as library
 from slicetime.analysis.timeline import build_timeline
 from slicetime.output import raster
-from slicetime.output.palette import looks_shown
 from support import RECORDED, REPORTS, SAMPLES
 
 FRAME_THREADS = SAMPLES / "frame_threads_720p.log"
@@ -88,7 +87,7 @@ def test_a_chosen_frame_without_bars_is_an_empty_row(slicetime, write, texts):
 def test_reducing_to_columns_keeps_every_microsecond():
     run = library.load(FRAME_THREADS)
     timeline = build_timeline(run, "thread", range(10**6))
-    covered = raster.coverage(timeline, looks_shown(run.phases, timeline.bars, "thread"), 4, 50)
+    covered = raster.coverage(timeline, 4, 50)
     column_us = (timeline.end_us - timeline.start_us) / 50
     assert covered["slice"].sum() * column_us == pytest.approx(run.frames["slice_us"].sum())
 

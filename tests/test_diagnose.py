@@ -3,7 +3,7 @@
 import pytest
 
 from slicetime import load
-from slicetime.diagnosis.scaling import Trial, recommended, results_of
+from slicetime.analysis.scaling import Trial, recommended, results_of
 from support import RECORDED, SAMPLES
 
 

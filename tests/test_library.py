@@ -1,8 +1,13 @@
+import pickle
+
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
+from polars.testing import assert_frame_equal
 
 import slicetime
-from support import SAMPLES, TWO_FRAMES
+from slicetime import cli
+from support import RECORDED, SAMPLES, TWO_FRAMES
 
 
 def test_the_tables(two_frames):
@@ -35,3 +40,55 @@ def test_several_runs():
         slicetime.load(path)
     with pytest.raises(slicetime.SlicetimeError, match="no run 3"):
         slicetime.load(path, run=3)
+
+
+def test_a_table_of_events_gives_the_same_run():
+    run = slicetime.load(RECORDED / "cpu.log")
+    again = slicetime.load(run.events)
+    assert_frame_equal(again.spans, run.spans)
+    assert_frame_equal(again.frames, run.frames)
+
+
+def test_a_table_in_any_order_and_of_any_number_types():
+    events = pl.DataFrame(
+        {
+            "frame": pl.Series([0, 1, 0, 1], dtype=pl.UInt8),
+            "t_us": [0.0, 10.0, 4.2, 16.0],
+            "event": ["go", "go", "END", "end"],
+            "tid": ["a", "a", "a", "a"],
+            "qp": [20.5, None, 1, 2],
+        }
+    )
+    run = slicetime.load(events.lazy(), phases=["x=go..end"])
+    assert (run.frames["x_us"].to_list(), run.events["qp"][0], run.fps) == ([4, 6], 20.5, 125_000)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"frame": [0], "t": [0], "event": ["a"]}, "no column 't_us'"),
+        ({"frame": [0, None], "t_us": [0, 1], "event": ["a", "b"]}, "frame is null in row 1"),
+        ({"frame": ["x"], "t_us": [0], "event": ["a"]}, "whole numbers"),
+    ],
+)
+def test_a_bad_table_is_refused(columns, cause):
+    with pytest.raises(slicetime.SlicetimeError, match=cause):
+        slicetime.load(pl.DataFrame(columns))
+
+
+def test_metrics_come_from_the_plugins_and_survive_pickling(two_frames):
+    run = pickle.loads(pickle.dumps(slicetime.load(two_frames)))
+    assert run.metrics["frames_in_flight"].value == pytest.approx(1201 / 1742)
+
+
+def test_a_diagnosis_prints_as_the_command_does(capfd):
+    diagnosis = slicetime.diagnose(slicetime.load(RECORDED / "lookahead.log"), fps=30)
+    cli.run(["diagnose", str(RECORDED / "lookahead.log"), "--fps", "30"])
+    assert (diagnosis.bottleneck, f"{diagnosis}\n") == ("lookahead", capfd.readouterr().out)
+
+
+def test_a_plot_is_a_figure():
+    figure = slicetime.plot(slicetime.load(RECORDED / "cpu.log"), by="thread")
+    assert isinstance(figure, Figure)
+    assert figure.axes[0].get_yticklabels()[0].get_text() == "caller"
+    assert figure._repr_png_().startswith(b"\x89PNG")

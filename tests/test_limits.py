@@ -22,7 +22,7 @@ def test_a_trace_over_a_limit_is_refused(slicetime, write, count, tail, limit):
 
 def test_the_summary_has_no_limit_on_names(slicetime, write):
     outcome = slicetime(write(records(limits.EVENT_NAMES + 1, "event_{}")))
-    assert (outcome.status, outcome.err) == (0, "")
+    assert (outcome.status, outcome.err.count("event_")) == (0, 16)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_a_pages_commands_write_their_files(page, tmp_path):
 
 def test_the_librarys_example():
     outcome = doctest.testfile(str(ROOT / "docs/reference.md"), module_relative=False)
-    assert (outcome.failed, outcome.attempted) == (0, 5)
+    assert (outcome.failed, outcome.attempted) == (0, 8)
 
 
 def test_the_plugin_guide_shows_the_example_package():

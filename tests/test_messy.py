@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 from polars.testing import assert_frame_equal
+from xopen import zstd
 
 from schedules import model_summary, schedule
 from slicetime import load
@@ -74,6 +75,8 @@ SAME_AS_CLEAN = {
     "two gzips": gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
+    "zstd": zstd.compress(TEXT.encode()),
+    "utf-32": TEXT.encode("utf-32"),
     "gzipped utf-16": gzip.compress(TEXT.encode("utf-16")),
 }
 
@@ -109,14 +112,16 @@ def test_it_reads_as_the_clean_trace(write, kind):
     assert summarise(path) == summarise(path, 700) == (CLEAN, [])
 
 
-@pytest.mark.parametrize("kind", ["utf-16", "newlines lost", "gzip", "bzip2", "xz", "docker json"])
+@pytest.mark.parametrize(
+    "kind", ["utf-16", "newlines lost", "gzip", "bzip2", "xz", "zstd", "docker json"]
+)
 def test_a_pipe_reads_the_same(write, kind):
     content = write(SAME_AS_CLEAN[kind]).read_bytes()
     done = subprocess.run(SLICETIME, input=content, capture_output=True, check=True)
     assert (done.stdout.decode(), done.stderr) == (CLEAN, b"")
 
 
-def test_a_recording_has_the_same_fields_by_the_quick_and_the_careful_reader(write):
+def test_a_recording_has_the_same_fields_in_plain_and_in_odd_lines(write):
     quick = load(RECORDED / "cpu.log")
     careful = load(write((RECORDED / "cpu.log").read_text().replace(" ", "\t")))
     assert quick.fields == ("bytes", "cpu", "process_cpu", "pts", "tid", "type")
@@ -196,10 +201,10 @@ def test_a_compressed_file_cut_short_gives_its_beginning(slicetime, write, modul
     ("content", "cause"),
     [
         (renumbered("t", lambda t: t / 1e6), "times with decimals"),
-        (b"\x28\xb5\x2f\xfd....", "is a zstd file"),
+        (b"PK\x03\x04....", "is a zip file"),
         (b"", "no records"),
     ],
-    ids=["decimals", "zstd", "empty"],
+    ids=["decimals", "zip", "empty"],
 )
 def test_when_nothing_can_be_read_the_cause_is_named(slicetime, write, content, cause):
     assert cause in slicetime(write(content)).refusal

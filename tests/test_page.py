@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import slicetime as library
-from slicetime.output import page_data
+from slicetime.analysis import overview
 from support import RECORDED, REPORTS, SAMPLES, TWO_FRAMES, program
 
 STATUS = "article:not([hidden]) output"
@@ -107,7 +107,7 @@ def test_text_from_a_trace_stays_text(opened, write):
 
 
 def test_a_run_that_is_too_long_says_which_part_is_held(slicetime, monkeypatch):
-    monkeypatch.setattr(page_data, "MAX_FRAMES", 20)
+    monkeypatch.setattr(overview, "MAX_FRAMES", 20)
     slicetime("report", RECORDED / "cpu.log", "-o", "report.html")
     page = Path("report.html").read_text()
     assert re.search(r"holds frames \d+ to \d+: 20 of 150", page)

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import zlib
 from contextlib import contextmanager
 
 import pytest
@@ -88,3 +89,13 @@ def test_a_long_read_shows_progress_on_a_terminal(two_frames):
     os.mkfifo("slow")
     with subprocess.Popen(["sh", "-c", f"(cat {two_frames}; sleep 2.5) > slow"]):
         assert b"MB read" in on_terminal("stderr", "slow")
+
+
+def test_a_compressed_pipe_is_read_as_it_arrives():
+    packer = zlib.compressobj(wbits=31)
+    with fed("", "-v") as process:
+        process.stdin.buffer.write(packer.compress(TWO_FRAMES.encode()))
+        process.stdin.buffer.write(packer.flush(zlib.Z_SYNC_FLUSH))
+        process.stdin.flush()
+        assert process.stdout.readline() == "5 (f=1)\n"
+        process.kill()

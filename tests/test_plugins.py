@@ -11,6 +11,7 @@ from support import RECORDED, REPORTS, ROOT
 
 EXAMPLE = ROOT / "plugins" / "example" / "slicetime_example"
 IMPORTS = "from slicetime import *\n"
+WRAPPER = "@hookimpl(wrapper=True)\ndef slicetime_metrics(run):\n"
 FAULTY = {
     "fails to import": "import nothing_of_the_kind",
     "syntax error": "def",
@@ -22,6 +23,11 @@ FAULTY = {
     "wrong type": "@hookimpl\ndef slicetime_metrics(run): return [3]",
     "wrong value": "@hookimpl\ndef slicetime_metrics(run): return [Metric(name='m', value='1')]",
     "taken metric": "@hookimpl\ndef slicetime_metrics(run): return Metric(name='workers', value=9)",
+    "wrapper fails early": f"{WRAPPER}    1 / 0\n    yield",
+    "wrapper fails late": f"{WRAPPER}    (yield).clear()\n    1 / 0",
+    "wrapper without a yield": f"{WRAPPER}    return []",
+    "wrapper gives junk": f"{WRAPPER}    yield\n    return [[3]]",
+    "unknown phase": "@hookimpl\ndef slicetime_pipelines(): return Pipeline(name='p', work='w')",
     "same phase": "@hookimpl\ndef slicetime_phases():\n"
     "    yield Phase(name='idle', start='a', stop='b')",
 }
@@ -46,6 +52,48 @@ def test_prints_and_nan_stay_out_of_json(slicetime, write, two_frames):
     plugin = write(IMPORTS + dedent(source), "odd.py")
     (run,) = slicetime("stats", "--json", two_frames, "--plugin", plugin).json["runs"]
     assert run["metrics"]["odd"]["value"] is None
+
+
+@pytest.fixture
+def metrics(write, two_frames):
+    def metrics(*sources):
+        plugins = [write(IMPORTS + text, f"p{n}.py") for n, text in enumerate(sources)]
+        return library.load(two_frames, plugins=plugins).metrics
+
+    return metrics
+
+
+def test_tryfirst_and_trylast_set_the_order(metrics):
+    source = "@hookimpl({})\ndef slicetime_metrics(run): return [Metric(name='{}', value=1)]"
+    orders = {"last": "trylast=True", "plain": "", "first": "tryfirst=True"}
+    names = list(metrics(*(source.format(option, name) for name, option in orders.items())))
+    assert (names[0], names[-2:]) == ("first", ["plain", "last"])
+
+
+def test_a_wrapper_sees_and_changes_the_others_results(metrics):
+    count = "[[Metric(name='seen', value=sum(map(len, results)))]]"
+    found = metrics(f"{WRAPPER}    results = yield\n    return results[:1] + {count}")
+    assert (list(found), found["seen"].value) == (["frames_in_flight", "seen"], 5)
+
+
+def test_an_old_style_wrapper_works_too(metrics):
+    source = WRAPPER.replace("wrapper", "hookwrapper") + "    (yield).force_result([])"
+    assert metrics(source) == {}
+
+
+def test_a_reader_that_tries_last_leaves_a_bundled_format_alone(write):
+    source = "@hookimpl({})\ndef slicetime_read_report(path, head): return Report(format='mine')"
+    for option, expected in (("", "mine"), ("trylast=True", "OProfile report")):
+        plugin = write(IMPORTS + source.format(option), f"reader{len(option)}.py")
+        assert library.load_report(REPORTS / "opreport.txt", plugins=[plugin]).format == expected
+
+
+def test_the_core_spells_no_name_of_x264s():
+    sources = [p for p in (ROOT / "src/slicetime").rglob("*.[pjh][yst]*") if p.suffix != ".pyc"]
+    spelling = [
+        p for p in sources if re.search("prolog|slice_st|lookahead|ref_wait", p.read_text())
+    ]
+    assert {path.relative_to(ROOT).parts[2] for path in spelling} <= {"record", "cli"}
 
 
 def test_a_phase_from_the_command_line(slicetime, two_frames):
@@ -79,7 +127,9 @@ def test_the_example_reader():
 
 def test_plugins_are_listed(slicetime):
     out = slicetime("plugins", "--plugin", "no_such_module").out
-    assert ["x264", "bundled", "slicetime_phases"] in [line.split() for line in out.splitlines()]
+    assert ["throughput", "bundled", "slicetime_metrics"] in [
+        line.split() for line in out.splitlines()
+    ]
     assert ["no_such_module", "--plugin", "failed"] in [line.split() for line in out.splitlines()]
 
 

@@ -7,14 +7,12 @@ import polars as pl
 import pytest
 
 from schedules import model_summary, schedule
-from slicetime.plugins import Plugins
-from slicetime.reading.damage import Damage
-from slicetime.reading.quick import read_quickly
-from slicetime.reading.tails import TailReader
-from slicetime.reading.untangle import untangle
-from slicetime.reading.unwrap import unwrapped
-from slicetime.timeline.tracker import vocabulary_of
-from support import corpus, program, summarise
+from slicetime.damage import Damage
+from slicetime.reading.escapes import unescaped
+from slicetime.reading.events import EventReader
+from slicetime.reading.odd_lines import read_odd_lines
+from slicetime.reading.plain_lines import read_plain_lines
+from support import corpus, program, summarise, vocabulary
 
 MODES = ["frame", "sliced", "single"]
 
@@ -59,8 +57,8 @@ def test_runs_are_never_mixed(write, seed):
 
 
 @pytest.mark.parametrize(("seed", "lines_per_chunk"), [(0, 20_000), (1, 20_000), (2, 1)])
-def test_what_the_quick_reader_takes_the_careful_one_reads_the_same(seed, lines_per_chunk):
-    random, tails = Random(seed), TailReader(vocabulary_of(Plugins().phases()), all_fields=False)
+def test_a_line_taken_as_plain_reads_the_same_as_an_odd_one(seed, lines_per_chunk):
+    random, events = Random(seed), EventReader(vocabulary(), all_fields=False)
     sound = [*schedule(random, "frame", 2, 5000), *["f=1 t=2 start", "[x] f=1 t=2 custom"] * 9]
     pieces = [*'\x01\t\xa0\xe9 9+-._"', "", "cr", "f=", "F=", " t=", " tid=4", "f=1 t=2 ", "\\n"]
     pieces += ["\x1b[", "\x1b[0m", "F=1 T=2 ", "# slicetime a=1 "]
@@ -74,11 +72,11 @@ def test_what_the_quick_reader_takes_the_careful_one_reads_the_same(seed, lines_
     taken = 0
     for _ in range(max(1, 300 // lines_per_chunk)):
         lines = [damaged(random.choice(sound)) for _ in range(lines_per_chunk)]
-        quick, _ = read_quickly(text_of(lines).encode(), tails)
+        quick, _ = read_plain_lines(text_of(lines).encode(), events)
         if quick.height:
             same = pl.DataFrame({"text": lines}).with_row_index("_line")[quick["_line"]]
-            same = same.with_columns(unwrapped(same["text"]))
-            careful, settings = untangle(same, tails, damage := Damage())
+            same = same.with_columns(unescaped(same["text"]))
+            careful, settings = read_odd_lines(same, events, damage := Damage())
             assert careful.select(quick.columns).rows() == quick.rows()
             assert (settings, damage.describe(str)) == ([], [])
             taken += quick.height

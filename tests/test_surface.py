@@ -8,7 +8,7 @@ import typer
 
 import slicetime as library
 from slicetime import cli, hooks
-from slicetime.diagnosis.scaling import Result
+from slicetime.analysis.scaling import Result
 from support import RECORDED, REPORTS
 
 PINNED = Path(__file__).with_name("surface.txt")

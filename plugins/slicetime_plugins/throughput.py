@@ -13,7 +13,7 @@ WINDOW_FRAMES = 16
 
 @hookimpl
 def slicetime_metrics(run: Run) -> Iterator[Track]:
-    finished = by_frame(run.phase("slice"))
+    finished = by_frame(run.work)
     window = min(WINDOW_FRAMES, finished.height // 2)
     if not window:
         return

@@ -2,23 +2,33 @@
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.hooks import hookimpl
-from slicetime.library import load, load_report, load_runs
-from slicetime.model import Bars, Metric, Phase, Report, Track
-from slicetime.report_text import read_text
-from slicetime.timeline.run import Run
+from slicetime.library import diagnose, load, load_report, load_runs, plot
+from slicetime.model.diagnosis import Diagnosis, Remedy
+from slicetime.model.phase import Phase
+from slicetime.model.pipeline import Average, Look, Pipeline
+from slicetime.model.results import Bars, Metric, Report, Track
+from slicetime.reading.source import read_text
+from slicetime.tracking.run import Run
 
 __all__ = [
+    "Average",
     "Bars",
+    "Diagnosis",
+    "Look",
     "Metric",
     "Phase",
+    "Pipeline",
+    "Remedy",
     "Report",
     "Run",
     "SlicetimeError",
     "SlicetimeWarning",
     "Track",
+    "diagnose",
     "hookimpl",
     "load",
     "load_report",
     "load_runs",
+    "plot",
     "read_text",
 ]

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
-    from slicetime.model import Metric, Phase, Report, Track
-    from slicetime.timeline.run import Run
+    from slicetime import Diagnosis, Metric, Phase, Pipeline, Report, Run, Track
 
 hookspec = pluggy.HookspecMarker("slicetime")
 hookimpl = pluggy.HookimplMarker("slicetime")
@@ -22,11 +21,28 @@ def slicetime_phases() -> Iterable[Phase] | None:
 
 
 @hookspec
+def slicetime_pipelines() -> Iterable[Pipeline] | None:
+    """Say how a program's phases make up its frames."""
+
+
+@hookspec
 def slicetime_metrics(run: Run) -> Iterable[Metric | Track] | None:
     """Measure a run."""
 
 
-@hookspec
+@hookspec(firstresult=True)
+def slicetime_describe(run: Run) -> str | None:
+    """Give the few settings that tell this run from another, for its title."""
+
+
+@hookspec(firstresult=True)
+def slicetime_diagnose(
+    run: Run, others: Sequence[Run], options: Mapping[str, Any]
+) -> Diagnosis | None:
+    """Say what limits a run, or return None if it is not yours. `others` share its trace."""
+
+
+@hookspec(firstresult=True)
 def slicetime_read_report(path: Path, head: str) -> Report | None:
     """Read a profiler's report whose text begins with `head`, or return None if it is not yours.
 

@@ -1,11 +1,12 @@
 import argparse
 import os
 import platform
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import recording
-from benchmarks.measure import SLICETIME, cost, in_turns, make_input, report
+from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
 
@@ -81,3 +82,5 @@ for name, part in PARTS.items():
     if options.only in (None, name):
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder), options)
+if MISSED:
+    sys.exit(f"missed: {'; '.join(MISSED)}")

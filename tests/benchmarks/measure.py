@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 
 SLICETIME = [sys.executable, "-m", "slicetime"]
+MISSED = []
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,6 @@ def report(label, value, unit="", *, at_least=None, at_most=None):
         target = f"at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
     if at_most is not None:
         target = f"at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    if "MISSED" in target:
+        MISSED.append(label.strip())
     print(f"  {label:<52}{value:9.2f} {unit:<3} {target}".rstrip(), flush=True)

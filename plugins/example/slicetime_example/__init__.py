@@ -1,1 +1,1 @@
-"""Three small plugins for slicetime."""
+"""Four small plugins for slicetime."""

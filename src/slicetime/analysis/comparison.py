@@ -1,12 +1,14 @@
 """What changed between two runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from slicetime.analysis.stats import latencies, output_times
-from slicetime.timeline.run import Run
+from slicetime.errors import SlicetimeError
+from slicetime.tracking.run import Run
 
 # Neighbouring frames are alike, so the interval comes from the means of long batches, which are
 # nearly independent (the method of batch means). T is Student's 97.5% point for that many.
@@ -65,7 +67,7 @@ def _fps_change(before: Run, after: Run) -> Change:
     if not (before.fps and after.fps):
         return Change(before.fps, after.fps)
     gaps_us = (
-        output_times(run)["t_us"].diff().fill_null(output_times(run)["t_us"][0] - run.start_us)
+        pl.Series(np.diff(output_times(run).to_numpy(), prepend=run.start_us))
         for run in (after, before)
     )
     ratio, margin = after.fps / before.fps, _relative_margin(*gaps_us)
@@ -95,3 +97,24 @@ def _relative_margin(first: pl.Series, second: pl.Series) -> float | None:
         for values in (first.to_numpy(), second.to_numpy())
     ]
     return float(T * np.std(shapes[0] - shapes[1], ddof=1) / np.sqrt(BATCHES))
+
+
+def compare_traces(before: Sequence[Run], after: Sequence[Run]) -> list[Comparison]:
+    if len(before) != len(after):
+        raise SlicetimeError(
+            f"the traces have {len(before)} and {len(after)} runs; choose one with --run N"
+        )
+    return [compare_runs(*pair) for pair in zip(before, after, strict=True)]
+
+
+def slowdown_failures(comparisons: Sequence[Comparison], percent: float | None) -> list[str]:
+    failures = []
+    for each in comparisons if percent is not None else ():
+        if each.slowdown is None:
+            raise SlicetimeError("cannot check --max-slowdown: a run has no finished frames")
+        if round(100 * each.slowdown, 9) > (percent or 0):
+            failures.append(
+                f"a frame takes {each.slowdown:.1%} longer in run {each.after.number}, "
+                f"over the limit of {percent:g}%"
+            )
+    return failures

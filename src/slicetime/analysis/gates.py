@@ -28,7 +28,7 @@ class Gate:
     def parse(text: str) -> "Gate":
         if not (found := SYNTAX.fullmatch(text)):
             raise SlicetimeError(
-                f"cannot read the gate {text!r}; write 'slice.p99>40ms' or 'fps<30'"
+                f"cannot read the gate {text!r}; write 'latency.p99>40ms' or 'fps<30'"
             )
         return Gate(text, found["subject"], found["sign"], Decimal(found["limit"]), found["unit"])
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slicetime.model import Metric
-from slicetime.timeline.run import Run
+from slicetime.model.phase import spellings
+from slicetime.model.results import Metric
+from slicetime.tracking.run import Run, tables_of
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,12 @@ class Distribution:
 
 
 @dataclass(frozen=True)
-class SliceSplit:
-    """Where the time inside slices went. The four add up to it."""
+class Part:
+    """Of the time inside a pipeline's work."""
 
-    working_us: int
-    ref_wait_us: int
-    peer_wait_us: int
-    cpu_wait_us: int
+    label: str
+    total_us: int
+    share: float | None
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,25 @@ class Stats:
     metrics: list[Metric]
     call: Distribution
     latency: Distribution
-    slice_split: SliceSplit | None
+    work_split: dict[str, Part] | None
     frame_types: dict[str, Distribution]
+
+    @property
+    def work_name(self) -> str:
+        return "_".join(spellings(self.run.pipeline.work))
 
     def share(self, distribution: Distribution) -> float | None:
         return distribution.total_us / self.run.wall_us if self.run.wall_us else None
 
 
-def run_stats(run: Run, metrics: list[Metric]) -> Stats:
+def run_stats(run: Run) -> Stats:
     return Stats(
         run=run,
         phases={name: distribution(run.phase(name)["duration_us"]) for name in run.phases},
-        metrics=metrics,
+        metrics=list(run.metrics.values()),
         call=distribution(call_times(run)) if "pts" in run.fields else Distribution(),
         latency=distribution(latencies(run)),
-        slice_split=slice_split(run),
+        work_split=work_split(run),
         frame_types=_by_frame_type(run),
     )
 
@@ -75,44 +79,44 @@ def latencies(run: Run) -> pl.Series:
     return run.frames["pts_latency_us"].drop_nulls()
 
 
-def output_times(run: Run) -> pl.DataFrame:
-    """`frame` and `t_us` of each frame as it left the encoder, in order of time."""
-    returned = run.events.filter(pl.col("event") == "encode_stop").select("frame", "t_us")
-    if returned.is_empty():
-        returned = run.phase("slice").select("frame", t_us="end_us")
-    return returned.group_by("frame").agg(pl.max("t_us")).sort("t_us", "frame")
+def output_times(run: Run) -> pl.Series:
+    """When each frame came out, in order."""
+    left = tables_of(run).occurrences(run.pipeline.leaves)
+    if left.is_empty():
+        left = run.work.select("frame", t_us="end_us")
+    return left.group_by("frame").agg(pl.max("t_us"))["t_us"].sort()
 
 
 def call_times(run: Run) -> pl.Series:
-    event = pl.col("event")
-    edges = run.events.filter(event.is_in(["encode_start", "encode_stop", "encode_empty"]))
-    returned = (event != "encode_start") & (event.shift() == "encode_start")
-    return edges.select(pl.col("t_us").diff().filter(returned)).to_series()
+    pipeline = run.pipeline
+    edges = tables_of(run).occurrences(pipeline.enters, pipeline.leaves, pipeline.returns_empty)
+    entered = pl.col("event").is_in(spellings(pipeline.enters))
+    return edges.select(pl.col("t_us").diff().filter(~entered & entered.shift())).to_series()
 
 
-def slice_split(run: Run) -> SliceSplit | None:
-    """None unless the slices carry their thread's CPU time."""
-    slices = run.phase("slice").drop_nulls("cpu_us")
-    if slices.is_empty():
+def work_split(run: Run) -> dict[str, Part] | None:
+    """Running, each kind of wait, and waiting for a CPU. None without the threads' CPU times."""
+    work = run.work.drop_nulls("cpu_us")
+    if work.is_empty():
         return None
-
-    def asleep_us(name: str) -> int:
-        # Only the waits in these slices: a trace can end in the middle of one.
-        waits = run.phase(name).join(slices, ["frame", "tid"], "semi", nulls_equal=True)
-        return max(0, int((waits["duration_us"] - waits["cpu_us"].fill_null(0)).sum()))
-
-    total = int(slices["duration_us"].sum())
-    working = min(total, int(slices["cpu_us"].sum()))
-    references = min(total - working, asleep_us("ref_wait"))
-    peers = min(total - working - references, asleep_us("peer_wait"))
-    return SliceSplit(working, references, peers, total - working - references - peers)
+    left = total = int(work["duration_us"].sum())
+    amounts = {"working": ("working", int(work["cpu_us"].sum()))}
+    for name, label in run.pipeline.waits.items():
+        # Only the waits inside finished work: a trace can end in the middle of some.
+        waits = run.phase(name).join(work, ["frame", "tid"], "semi", nulls_equal=True)
+        amounts[name] = label, int((waits["duration_us"] - waits["cpu_us"].fill_null(0)).sum())
+    parts = {}
+    for name, (label, us) in (amounts | {"cpu_wait": ("waiting for a CPU", total)}).items():
+        left -= (us := min(left, max(0, us)))
+        parts[name] = Part(label, us, us / total if total else None)
+    return parts
 
 
 def _by_frame_type(run: Run) -> dict[str, Distribution]:
     if "type" not in run.fields:
         return {}
-    slices = run.phase("slice").join(run.frames.select("frame", "type").drop_nulls(), "frame")
-    groups = {str(kind): group for (kind,), group in slices.group_by("type")}
-    usual = [kind for kind in ("IDR", "I", "P", "Bref", "B") if kind in groups]
+    work = run.work.join(run.frames.select("frame", "type").drop_nulls(), "frame")
+    groups = {str(kind): group for (kind,), group in work.group_by("type")}
+    usual = [kind for kind in run.pipeline.frame_types if kind in groups]
     kinds = dict.fromkeys([*usual, *sorted(groups)])
     return {kind: distribution(groups[kind]["duration_us"]) for kind in kinds}

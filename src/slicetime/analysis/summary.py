@@ -1,29 +1,17 @@
-"""The twelve averages, kept as running totals."""
+"""The summary's averages, kept as running totals."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from slicetime.timeline.tracker import RunState, Step
-
-LABELS = {
-    "slice": "cpu per slice",
-    "prolog_cp": "prolog_cp",
-    "prolog_rc": "prolog_rc",
-    "prolog_etc": "prolog_etc",
-    "prolog": "prolog",
-    "thread_create": "thread create",
-    "join_first": "delay (join first)",
-    "stop_first": "delay (stop first)",
-    "idle": "idle before join",
-    "epilog": "epilog",
-    "between_frames": "between frames",
-}
+from slicetime.model.pipeline import Average
+from slicetime.tracking.follower import Follower, Step
 
 
 @dataclass(frozen=True)
-class Average:
+class Line:
     label: str
     total_us: int
     count: int
@@ -33,33 +21,38 @@ class Average:
         return self.total_us // self.count if self.count else 0
 
 
-@dataclass
-class Totals:
-    total_us: Counter[str] = field(default_factory=Counter)
-    count: Counter[str] = field(default_factory=Counter)
+class Summary:
+    def __init__(self) -> None:
+        self._total_us: dict[Follower, Counter[str]] = defaultdict(Counter)
+        self._count: dict[Follower, Counter[str]] = defaultdict(Counter)
 
-    def add(self, step: Step) -> None:
-        for name, samples in step.samples.items():
-            self.total_us[name] += int(samples.duration_us.sum())
-            self.count[name] += len(samples.duration_us)
+    def add(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            for name, samples in step.samples.items():
+                self._total_us[step.run][name] += int(samples.duration_us.sum())
+                self._count[step.run][name] += len(samples.duration_us)
 
-    def averages(self, run: RunState) -> list[Average]:
-        averages = [Average("wallclock per frame", run.wall_us, run.frame_count)]
-        for name, label in LABELS.items():
-            if name.startswith("prolog") and not self.count["prolog"]:
-                continue
-            # Calls that only fill the lookahead copy a picture too: charge that to the frames.
-            per_frame = name in ("prolog_cp", "prolog_rc") and self.count[name]
-            count = self.count["prolog" if per_frame else name]
-            averages.append(Average(label, self.total_us[name], count))
-        return averages
+    def lines(self, run: Follower) -> list[Line]:
+        total_us, count, pipeline = self._total_us[run], self._count[run], run.pipeline
+        averages = pipeline.summary or [
+            Average(label=name, phase=name) for name in run.catalogue.phases_in(pipeline)
+        ]
+        return [Line("wallclock per frame", run.wall_us, run.frame_count)] + [
+            Line(a.label, total_us[a.phase], count[a.phase] and count[a.per or a.phase])
+            for a in averages
+            if a.only_with is None or count[a.only_with]
+        ]
 
 
-def join_delays(steps: list[Step]) -> list[tuple[int, int]]:
-    """The delay and the frame of each join that waited for its slice, in the order written."""
-    if not steps:
+def verbose_spans(steps: list[Step]) -> list[tuple[int, int]]:
+    """The length and the frame of each span that `-v` lists, in the order written."""
+    found = [
+        (step.records["_order"].to_numpy(), step.samples[name])
+        for step in steps
+        if (name := step.run.pipeline.verbose)
+    ]
+    if not found:
         return []
-    joins = [(step.records["_order"].to_numpy(), step.samples["join_first"]) for step in steps]
-    columns = np.hstack([[order[s.rows], s.duration_us, s.frames] for order, s in joins])
-    delays, frames = columns[1:, np.argsort(columns[0])].tolist()
-    return list(zip(delays, frames, strict=True))
+    columns = np.hstack([[order[s.rows], s.duration_us, s.frames] for order, s in found])
+    lengths, frames = columns[1:, np.argsort(columns[0])].tolist()
+    return list(zip(lengths, frames, strict=True))

@@ -7,27 +7,31 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from slicetime.analysis.lanes import WORKER_PHASES, thread_lanes
+from slicetime.analysis.lanes import overlap, thread_lanes
+from slicetime.analysis.styles import Style, styles_of
 from slicetime.errors import SlicetimeError
-from slicetime.model import Track
-from slicetime.timeline.run import Run
-from slicetime.timeline.tables import lives
+from slicetime.model.phase import spellings
+from slicetime.model.pipeline import Look
+from slicetime.model.results import Track
+from slicetime.tracking.run import Run, origin_of, tables_of
+from slicetime.values import EVERY_FRAME
 
 View = Literal["frame", "thread"]
 
 # Enough rows to see a pattern, and few enough to read each.
 WINDOW_FRAMES = 24
-PROLOG_PARTS = ("prolog_cp", "prolog_rc", "prolog_etc")
 
 
 @dataclass(frozen=True)
 class Timeline:
     run: Run
+    title: str
     view: View
     rows: pl.Series
     """The label of each row: a frame number or a thread's name."""
     bars: dict[str, pl.DataFrame]
     """By phase: `row`, `frame`, `start_us`, `end_us`, and `part` of `parts` that share a row."""
+    styles: dict[str, Style]
     start_us: int
     end_us: int
     caption: str
@@ -37,22 +41,38 @@ class Timeline:
     lives: pl.DataFrame
     """Every frame of the run."""
 
+    @property
+    def slowest_frame(self) -> int:
+        lives = self.lives
+        return int(lives["frame"][(lives["end_us"] - lives["start_us"]).arg_max() or 0])
+
+    @property
+    def pace(self) -> pl.DataFrame:
+        """At each frame's end, `t_us`: its `life_us`, and the `gap_us` since the frame before."""
+        end = pl.col("end_us")
+        return self.lives.sort(end).select(
+            t_us=end, life_us=end - pl.col("start_us"), gap_us=end.diff().fill_null(0)
+        )
+
 
 def build_timeline(
     run: Run,
     view: View,
     frames: range | None,
-    tracks: Sequence[Track] = (),
+    more_tracks: Sequence[Track] = (),
     window: int = WINDOW_FRAMES,
 ) -> Timeline:
     """Without `frames`, it shows `window` frames from the middle of the run."""
-    every = lives(run)
+    if more_tracks and frames is None:
+        # A profiler's intervals are longer than the usual window.
+        frames = EVERY_FRAME
+    every = tables_of(run).lives()
     if every.is_empty():
         raise SlicetimeError(
             f"run {run.number} has no whole phase to draw; name its events with --phase"
         )
-    if run.phase("slice").height > 1.5 * every.height:
-        # Sliced frames do not overlap in time, and need taller rows.
+    if run.phase(spellings(run.pipeline.work)[0]).height > 1.5 * every.height:
+        # Frames that several threads share need taller rows.
         window //= 2
     shown = select_frames(every, frames) if frames is not None else _middle(every, window)
     caption = f"frames {shown['frame'][0]} to {shown['frame'][-1]}"
@@ -63,8 +83,8 @@ def build_timeline(
     names = _drawn_phases(run, view)
     if view == "frame":
         rows, inferred = shown["frame"], False
-        bars = _side_by_side({name: _in_rows(run.phase(name), rows) for name in names})
-        # A row holds more than its frame's life, such as the calls that fill the lookahead.
+        bars = _side_by_side(run, {name: _in_rows(run.phase(name), rows) for name in names})
+        # A row holds more than its frame's life, such as the calls that fill the encoder's buffers.
         edges = pl.concat(table.select("start_us", "end_us") for table in (shown, *bars.values()))
         start_us, end_us = edges.select(pl.min("start_us"), pl.max("end_us")).row(0)
     else:
@@ -80,11 +100,15 @@ def build_timeline(
 
     times = pl.col("start_us", "end_us") - run.start_us
     columns = "row", "frame", times, "part", "parts"
+    bars = {name: table.select(columns) for name, table in bars.items() if table.height}
+    origin, tracks = origin_of(run), [*run.tracks.values(), *more_tracks]
     return Timeline(
         run=run,
+        title=f"{origin.title}, run {run.number}" if len(origin.runs) > 1 else origin.title,
         view=view,
         rows=rows,
-        bars={name: table.select(columns) for name, table in bars.items() if table.height},
+        bars=bars,
+        styles=styles_of(run, bars, by_thread=view == "thread"),
         start_us=start_us - run.start_us,
         end_us=max(end_us, start_us + 1) - run.start_us,
         caption=caption,
@@ -109,11 +133,13 @@ def _middle(every: pl.DataFrame, count: int) -> pl.DataFrame:
 
 def _drawn_phases(run: Run, view: View) -> list[str]:
     found = {name for name in run.phases if run.phase(name).height}
-    has_only_some_parts = "prolog" in found and not found.issuperset(PROLOG_PARTS)
-    left_out = set(PROLOG_PARTS) if has_only_some_parts else {"prolog"}
-    if view == "frame" and found != {"lookahead"}:
-        # It works on no one frame.
-        left_out.add("lookahead")
+    looks, left_out = run.pipeline.looks, set[str]()
+    for name, look in looks.items():
+        if look.parts and name in found:
+            left_out.update([name] if found.issuperset(look.parts) else look.parts)
+    background = {name for name, look in looks.items() if look.kind == "background"}
+    if view == "frame" and found - background:
+        left_out |= background
     return [name for name in run.phases if name not in left_out]
 
 
@@ -129,17 +155,30 @@ def _whole_row(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(part=pl.lit(0, pl.UInt32), parts=pl.lit(1, pl.UInt32))
 
 
-def _side_by_side(bars: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Sliced threads work on one frame at once, so each gets a part of its row."""
-    slices = bars["slice"]
+def _side_by_side(run: Run, bars: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Threads that work on one frame at once each get a part of its row."""
     placed = {name: _whole_row(table) for name, table in bars.items()}
-    if slices["row"].n_unique() == slices.height:
-        return placed
-    part = pl.col("start_us").rank("ordinal").over("row") - 1
-    placed["slice"] = slices.with_columns(part=part, parts=pl.len().over("row"))
-    owners = placed["slice"].select("row", "tid", "part", "parts").unique(["row", "tid"])
-    for name in WORKER_PHASES[1:]:
-        placed[name] = bars[name].join(owners, ["row", "tid"], nulls_equal=True)
+    looks = run.pipeline.looks
+    for name, table in bars.items():
+        look = looks.get(name, Look())
+        if look.inside or look.kind != "work" or look.thread == "caller":
+            continue
+        if table["row"].n_unique() == table.height or not (look.thread or overlap(table, "row")):
+            continue
+        # Without thread ids, every span is taken for another thread's.
+        thread = pl.col("tid").fill_null(-pl.int_range(pl.len()))
+        first = pl.struct(pl.min("start_us").over("row", "thread"), "thread")
+        placed[name] = shared = (
+            table.with_columns(thread=thread)
+            .with_columns(first=first)
+            .with_columns(
+                part=pl.col("first").rank("dense").over("row") - 1,
+                parts=pl.col("thread").n_unique().over("row"),
+            )
+        )
+        owners = shared.select("row", "tid", "part", "parts").unique(["row", "tid"])
+        for inner in (other for other in bars if name in looks.get(other, Look()).inside):
+            placed[inner] = bars[inner].join(owners, ["row", "tid"], nulls_equal=True)
     return placed
 
 

@@ -27,7 +27,7 @@ def compare(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Show what changed between two traces."""
-    from slicetime.analysis.comparison import compare_runs
+    from slicetime.analysis.comparison import compare_traces, slowdown_failures
     from slicetime.output.comparison_text import CAVEAT, comparison_json, comparison_text
 
     if before == after == "-":
@@ -36,20 +36,8 @@ def compare(
     for traces in [Traces([log], phase, plugin, time_unit) for log in (before, after)]:
         sides.append(traces.chosen_runs(run))
         traces.finish()
-    if len(sides[0]) != len(sides[1]):
-        counts = " and ".join(str(len(runs)) for runs in sides)
-        raise SlicetimeError(f"the traces have {counts} runs; choose one with --run N")
-    comparisons = [compare_runs(*pair) for pair in zip(*sides, strict=True)]
-
-    failures = []
-    for each in comparisons if max_slowdown is not None else ():
-        if each.slowdown is None:
-            raise SlicetimeError("cannot check --max-slowdown: a run has no finished frames")
-        if round(100 * each.slowdown, 9) > (max_slowdown or 0):
-            failures.append(
-                f"a frame takes {each.slowdown:.1%} longer in run {each.after.number}, "
-                f"over the limit of {max_slowdown:g}%"
-            )
+    comparisons = compare_traces(*sides)
+    failures = slowdown_failures(comparisons, max_slowdown)
     if json:
         text = as_json({"runs": [comparison_json(each) for each in comparisons], "note": CAVEAT})
     else:

@@ -22,11 +22,11 @@ def diagnose(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Say what limits each run, and what to change."""
-    from slicetime.diagnosis.diagnose import diagnose
+    from slicetime.analysis.diagnosis import diagnosis_of
     from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text
 
     traces = Traces(logs, phase, plugin, time_unit)
-    results = [(each, diagnose(each, traces.runs, fps)) for each in traces.chosen_runs(run)]
+    results = [(each, diagnosis_of(each, fps=fps)) for each in traces.chosen_runs(run)]
     if json:
         console.result(as_json({"runs": [diagnosis_json(*result) for result in results]}))
     else:

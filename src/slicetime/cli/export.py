@@ -37,8 +37,7 @@ def export(
     elif table in (None, "spans"):
         from slicetime.output.perfetto import save_perfetto
 
-        runs = [(each, traces.plugins.measure(each).tracks) for each in traces.chosen_runs(run)]
-        save_perfetto(output, runs, frames)
+        save_perfetto(output, traces.chosen_runs(run), frames)
     else:
         raise SlicetimeError(f"a .json is a trace for Perfetto; write {table} to .csv or .parquet")
     traces.finish()

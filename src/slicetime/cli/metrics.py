@@ -4,10 +4,10 @@ from typing import Annotated
 import typer
 
 from slicetime.cli import console, options
-from slicetime.cli.reports import for_charts, read_reports
 from slicetime.output.files import check_destination
 from slicetime.output.text import as_json
-from slicetime.plugins import Plugins
+from slicetime.plugins.manager import Plugins
+from slicetime.profiles import for_charts, read_profiles
 
 
 def metrics(
@@ -23,16 +23,19 @@ def metrics(
     plugin: options.PluginSpecs = None,
 ) -> None:
     """Read a profiler's report, recognised by its content."""
-    from slicetime.output.report_text import report_json, report_text
+    from slicetime.output.profile_text import profile_json, profile_text
 
     if output:
         check_destination(output, options.CHART_EXTENSIONS, paths)
-    reports = read_reports(paths, Plugins(plugin or ()))
+    profiles = read_profiles(paths, Plugins(plugin or ()))
     if output:
-        from slicetime.output.panels import panels_of, save_panels
+        from slicetime.output.figure import save_chart
+        from slicetime.output.panels import panels_figure, panels_of
 
-        save_panels(output, panels_of(for_charts(reports), tracks=True))
+        save_chart(output, panels_figure(panels_of(for_charts(profiles), tracks=True)))
     if json:
-        console.result(as_json({"reports": [report_json(*report) for report in reports]}))
+        console.result(
+            as_json({"reports": [profile_json(each.path, each.report) for each in profiles]})
+        )
     else:
-        console.result("\n\n".join(report_text(*report) for report in reports))
+        console.result("\n\n".join(profile_text(each.path, each.report) for each in profiles))

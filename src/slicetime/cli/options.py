@@ -1,36 +1,14 @@
 """The arguments that several commands share."""
 
 import math
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from slicetime.errors import SlicetimeError
-from slicetime.model import Phase
+from slicetime import values
 
 CHART_EXTENSIONS = (".png", ".svg", ".pdf")
-LAST_FRAME = 2**63 - 1
-
-
-def parse_phase(text: str) -> Phase:
-    # Greedy, so that in `join...encode_stop` the first dot stays with `join`.
-    if not (found := re.fullmatch(r"([^=]+)=(.+)\.\.(.+)", text)):
-        raise SlicetimeError(f"cannot read --phase {text!r}; write NAME=START..STOP")
-    try:
-        return Phase(name=found[1], start=found[2], stop=found[3])
-    except ValueError as error:
-        raise SlicetimeError(f"cannot use --phase {text!r}: {error}") from error
-
-
-def parse_frames(text: str) -> range:
-    if not (found := re.fullmatch(r"([0-9]{0,19}):([0-9]{0,19})", text)):
-        raise typer.BadParameter("write A:B, such as 100:140")
-    first, last = int(found[1] or 0), min(int(found[2] or LAST_FRAME), LAST_FRAME)
-    if first > last:
-        raise typer.BadParameter(f"{text} is empty; put the lower frame first")
-    return range(first, last + 1)
 
 
 def finite(value: float | None) -> float | None:
@@ -73,7 +51,9 @@ RunNumber = Annotated[
 ]
 Frames = Annotated[
     range | None,
-    typer.Option("--frames", metavar="A:B", parser=parse_frames, help="Frames A to B, inclusive."),
+    typer.Option(
+        "--frames", metavar="A:B", parser=values.frame_range, help="Frames A to B, inclusive."
+    ),
 ]
 Reports = Annotated[
     list[Path] | None,

@@ -1,6 +1,6 @@
 from slicetime.cli import console, options
 from slicetime.output.text import table
-from slicetime.plugins import Plugins
+from slicetime.plugins.manager import Plugins
 
 
 def plugins(plugin: options.PluginSpecs = None) -> None:

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +5,6 @@ import typer
 
 from slicetime.cli import console, options
 from slicetime.errors import SlicetimeError
-from slicetime.output.files import check_destination
 
 # A longer trace would keep the user waiting for something that they did not ask for.
 MAX_VERDICT_BYTES = 100 << 20
@@ -26,13 +24,7 @@ def record(
     from slicetime.record import recorder
 
     recorder.check_recordable(command)
-    if str(output) == "-":
-        raise SlicetimeError("stdout belongs to the command; name a file or a pipe with -o")
-    if not output.is_char_device():
-        if os.path.realpath(output) in map(os.path.realpath, command):
-            raise SlicetimeError(f"cannot write {output}: the command uses it; choose another name")
-        check_destination(output, (), ["-", *command])
-
+    recorder.check_output(output, command)
     recording = recorder.record(command, output, console.warn)
     if not (recording.saw_encoder or recording.status):
         raise SlicetimeError(recorder.NO_ENCODER)
@@ -47,13 +39,13 @@ def _print_verdicts(trace: Path) -> None:
         if trace.stat().st_size > MAX_VERDICT_BYTES:
             console.note(f"recorded {trace}; see 'slicetime diagnose {trace}'")
             return
-        from slicetime.diagnosis.diagnose import diagnose
+        from slicetime.analysis.diagnosis import diagnosis_of
         from slicetime.library import load_runs
         from slicetime.output.diagnosis_text import verdict_line
 
         runs = load_runs(trace)
         for run in runs[:MAX_VERDICTS]:
-            console.note(verdict_line(run, diagnose(run, runs)))
+            console.note(verdict_line(run, diagnosis_of(run)))
         if len(runs) > MAX_VERDICTS:
             console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
     except (SlicetimeError, OSError) as error:

@@ -36,11 +36,16 @@ def stats(
     if every and fail_if:
         raise SlicetimeError("--fail-if judges whole runs; use it without --every")
     gates = [Gate.parse(text) for text in fail_if or ()]
-    traces = Traces(logs, phase, plugin, time_unit)
+    traces = Traces(logs, phase, plugin, time_unit, progress=not every)
     if every:
-        _print_intervals(traces, round(every * 1e6), run, json=json)
+        for interval, offset_us in traces.intervals(round(every * 1e6), run):
+            result = run_stats(interval)
+            if json:
+                console.result(as_json({"runs": [stats_json(result)]}, indent=None))
+            else:
+                console.result(stats_text(result, offset_us) + "\n")
     else:
-        results = [run_stats(r, traces.plugins.measure(r).metrics) for r in traces.chosen_runs(run)]
+        results = [run_stats(each) for each in traces.chosen_runs(run)]
         failures = [failure for s in results for gate in gates if (failure := gate.failure(s))]
         if json:
             text = as_json({"runs": [stats_json(result) for result in results]})
@@ -48,21 +53,3 @@ def stats(
             text = "\n\n".join(map(stats_text, results))
         console.gated_result(text, failures)
     traces.finish()
-
-
-def _print_intervals(traces: Traces, length_us: int, number: int | None, *, json: bool) -> None:
-    from slicetime.analysis.stats import run_stats
-    from slicetime.output.stats_text import stats_json, stats_text
-    from slicetime.timeline.intervals import collect_intervals
-
-    tracker = traces.tracker(all_fields=True)
-    batches = traces.follow(tracker, progress=False)
-    for interval, offset_us in collect_intervals(tracker, batches, length_us):
-        if number in (None, interval.number):
-            result = run_stats(interval, traces.plugins.measure(interval).metrics)
-            if json:
-                console.result(as_json({"runs": [stats_json(result)]}, indent=None))
-            else:
-                console.result(stats_text(result, offset_us) + "\n")
-    if number and number > len(tracker.runs):
-        raise SlicetimeError(f"there is no run {number}; the trace has {len(tracker.runs)}")

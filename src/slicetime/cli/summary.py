@@ -1,6 +1,5 @@
 import os
 import sys
-from collections import defaultdict
 from typing import Annotated
 
 import typer
@@ -27,16 +26,14 @@ def summary(
     # Pairing keeps one CPU busy and keeps up with two that parse. More would only cost memory.
     os.environ.setdefault("POLARS_MAX_THREADS", "2" if (os.cpu_count() or 1) > 2 else "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from slicetime.analysis.summary import Totals, join_delays
+    from slicetime.analysis.summary import Summary, verbose_spans
     from slicetime.output.stats_text import summary_text
 
-    traces = Traces(logs, phase, plugin, time_unit)
-    tracker = traces.tracker(all_fields=False)
-    totals: dict[object, Totals] = defaultdict(Totals)
-    for steps in traces.follow(tracker, progress=not verbose):
-        for step in steps:
-            totals[step.run].add(step)
-        if verbose and (delays := join_delays(steps)):
-            console.result("\n".join(f"{delay} (f={frame})" for delay, frame in delays))
-    console.result(summary_text([totals[run].averages(run) for run in tracker.runs]))
+    traces = Traces(logs, phase, plugin, time_unit, progress=not verbose)
+    tracker, totals = traces.tracker(all_fields=False), Summary()
+    for steps in traces.follow(tracker):
+        totals.add(steps)
+        if verbose and (spans := verbose_spans(steps)):
+            console.result("\n".join(f"{us} (f={frame})" for us, frame in spans))
+    console.result(summary_text([totals.lines(run) for run in tracker.runs]))
     traces.finish()

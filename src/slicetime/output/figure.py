@@ -1,9 +1,11 @@
 """What all matplotlib charts share."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -49,11 +51,31 @@ def upright_lines(
     axes.plot(np.repeat(x, 3), y, color=colour, lw=1.1, solid_capstyle="butt", label=label)
 
 
+class Chart(Figure):
+    """A figure that keeps its style wherever it is saved, and shows itself in a notebook."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
+
+
 @contextmanager
-def chart_file(path: Path) -> Iterator[Figure]:
+def new_chart() -> Iterator[Chart]:
+    with _styled():
+        yield Chart(dpi=DPI, layout="constrained")
+
+
+def save_chart(path: Path, chart: Figure) -> None:
+    with replacing(path) as draft:
+        chart.savefig(draft)
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing")
-        figure = Figure(dpi=DPI, layout="constrained")
-        yield figure
-        with replacing(path) as draft:
-            figure.savefig(draft)
+        yield

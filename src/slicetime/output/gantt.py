@@ -1,7 +1,6 @@
 """The Gantt chart: bars, tracks under them, and a strip for the whole run."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,8 +12,8 @@ from matplotlib.patches import Patch
 
 from slicetime.analysis.timeline import Timeline
 from slicetime.output import raster
-from slicetime.output.figure import DPI, chart_file, upright_lines
-from slicetime.output.palette import INK, LOOKS, Look, band_of, looks_shown
+from slicetime.output.figure import DPI, Chart, new_chart, upright_lines
+from slicetime.output.palette import INK, ink_on
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
 from slicetime.output.text import printable
@@ -28,37 +27,38 @@ MAX_ROW_LABELS = 48
 LEGEND_COLUMNS = 4
 
 
-def save_gantt(path: Path, timeline: Timeline, title: str, panels: Sequence[Panel] = ()) -> None:
+def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
     row_in = 0.2 if timeline.view == "frame" and len(timeline.rows) > 12 else 0.4
     heights = [float(np.clip(row_in * len(timeline.rows), 1.2, MAX_BARS_IN))]
     if len(timeline.rows) > MAX_ROWS:
         heights = [POOLED_BARS_IN]
     heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN]
     height = sum(heights) + 0.25 * len(heights) + 2.1
-    with chart_file(path) as figure:
+    with new_chart() as figure:
         if panels:
             figure.set_size_inches(WIDTH_IN + PANEL_WIDTH_IN, max(height, panels_height(panels)))
             grid = figure.add_gridspec(1, 2, width_ratios=[WIDTH_IN, PANEL_WIDTH_IN])
-            _draw(figure.add_subfigure(grid[0]), timeline, title, heights)
+            _draw(figure.add_subfigure(grid[0]), timeline, heights)
             draw_panels(figure.add_subfigure(grid[1]), panels)
         else:
             figure.set_size_inches(WIDTH_IN, height)
-            _draw(figure, timeline, title, heights)
+            _draw(figure, timeline, heights)
+    return figure
 
 
-def _draw(figure: Figure | SubFigure, timeline: Timeline, title: str, heights: list[float]) -> None:
-    run = timeline.run
+def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) -> None:
+    run, title = timeline.run, timeline.title
     bars, *tracks, strip = figure.subplots(len(heights), height_ratios=heights)
     facts = ", ".join(filter(None, [headline(run), describe_encoder(run)]))
     figure.suptitle(f"{printable(title, 50)}: {facts}", x=0.01, ha="left", size=11, weight="bold")
 
-    looks = looks_shown(run.phases, timeline.bars, timeline.view)
+    looks = {name: style.look for name, style in timeline.styles.items()}
     caption = timeline.caption
     if sum(map(len, timeline.bars.values())) > MAX_BARS or len(timeline.rows) > MAX_ROWS:
-        _draw_reduced(bars, timeline, looks)
+        _draw_reduced(bars, timeline)
         caption += "; each pixel column shows its phases' shares"
     else:
-        _draw_bars(bars, timeline, looks)
+        _draw_bars(bars, timeline)
     bars.set_title(caption)
     _label_rows(bars, timeline)
 
@@ -76,47 +76,48 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, title: str, heights: l
 
     keys = [Patch(color=look.colour) for look in looks.values()]
     labels = [
-        f"{n}: {look.meaning}" if look.meaning else printable(n, 36) for n, look in looks.items()
+        printable(f"{n}: {look.meaning}" if look.meaning else n, 44) for n, look in looks.items()
     ]
     figure.legend(keys, labels, loc="outside lower left", ncols=LEGEND_COLUMNS, handlelength=1.2)
 
 
-def _draw_bars(axes: Axes, timeline: Timeline, looks: dict[str, Look]) -> None:
-    for name, look in looks.items():
-        top, height = band_of(look, looks.values())
+def _draw_bars(axes: Axes, timeline: Timeline) -> None:
+    for name, style in timeline.styles.items():
+        look, top, height = style.look, style.top, style.height
+        labelled = style.is_work and timeline.view == "thread" and not style.underline
         part_height = height / pl.col("parts")
         upper = pl.col("row") + top + part_height * pl.col("part")
         lower = upper + part_height * pl.when(pl.col("parts") > 1).then(0.88).otherwise(1)
         left, right = pl.col("start_us") / 1000, pl.col("end_us") / 1000
         edges = timeline.bars[name].select(a=left, b=upper, c=right, d=lower).to_numpy()
         corners = edges[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
-        # An outline keeps a bar of a few microseconds visible, and parts one slice from the next.
-        outline = "white" if name == "slice" and timeline.view == "thread" else look.colour
+        # An outline keeps a bar of a few microseconds visible, and parts one frame from the next.
+        outline = "white" if labelled else look.colour
         shapes = PolyCollection(
             list(corners), facecolors=look.colour, edgecolors=outline, linewidths=0.3, snap=False
         )
         axes.add_collection(shapes, autolim=False)
-    if timeline.view == "thread" and "slice" in looks:
-        _label_slices(axes, timeline, band_of(looks["slice"], looks.values()))
+        if labelled:
+            _label_frames(axes, timeline, name)
 
 
-def _label_slices(axes: Axes, timeline: Timeline, band: tuple[float, float]) -> None:
+def _label_frames(axes: Axes, timeline: Timeline, phase: str) -> None:
+    style = timeline.styles[phase]
     letter_us = (timeline.end_us - timeline.start_us) * 0.085 / (WIDTH_IN - 1)
     if len(timeline.rows) * 0.2 > MAX_BARS_IN:
         return
     seen = pl.col("start_us", "end_us").clip(timeline.start_us, timeline.end_us)
-    backing = {"facecolor": LOOKS["slice"].colour, "linewidth": 0, "pad": 1}
-    for row, frame, start, end in timeline.bars["slice"].select("row", "frame", seen).iter_rows():
+    backing = {"facecolor": style.look.colour, "linewidth": 0, "pad": 1}
+    ink = ink_on(style.look.colour)
+    for row, frame, start, end in timeline.bars[phase].select("row", "frame", seen).iter_rows():
         if end - start > letter_us * (len(str(frame)) + 1):
-            x, y = (start + end) / 2000, row + band[0] + band[1] / 2
-            axes.text(
-                x, y, str(frame), color="white", size=8, ha="center", va="center", bbox=backing
-            )
+            x, y = (start + end) / 2000, row + style.top + style.height / 2
+            axes.text(x, y, str(frame), color=ink, size=8, ha="center", va="center", bbox=backing)
 
 
-def _draw_reduced(axes: Axes, timeline: Timeline, looks: dict[str, Look]) -> None:
+def _draw_reduced(axes: Axes, timeline: Timeline) -> None:
     rows = min(len(timeline.rows), MAX_ROWS)
-    covered = np.stack(list(raster.coverage(timeline, looks, rows, COLUMNS).values()))
+    covered = np.stack(list(raster.coverage(timeline, rows, COLUMNS).values()))
     total = covered.sum(axis=0)
     # Pooled frames fill their cells, or a short frame would vanish; a thread shows its idle time.
     floor = 1e-9 if timeline.view == "frame" else 1
@@ -125,8 +126,8 @@ def _draw_reduced(axes: Axes, timeline: Timeline, looks: dict[str, Look]) -> Non
     margin = 0.1 if rows <= MAX_ROW_LABELS else 0
     levels = ((np.arange(depth) + 0.5) / depth - margin) / (1 - 2 * margin)
     which = np.stack([(tops < level).sum(axis=0) for level in levels], axis=1)
-    which[:, levels <= 0] = len(looks)
-    colours = to_rgba_array([*(look.colour for look in looks.values()), "none"])
+    which[:, levels <= 0] = len(timeline.styles)
+    colours = to_rgba_array([*(style.look.colour for style in timeline.styles.values()), "none"])
     image = (colours * 255).astype(np.uint8)[which.reshape(rows * depth, COLUMNS)]
     extent = timeline.start_us / 1000, timeline.end_us / 1000, len(timeline.rows), 0
     axes.imshow(image, extent=extent, aspect="auto", interpolation="nearest", zorder=2)
@@ -144,21 +145,20 @@ def _label_rows(axes: Axes, timeline: Timeline) -> None:
 
 def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     """Each column shows its worst frame, so that one slow frame in a million stands out."""
-    lives = timeline.lives.sort("end_us")
+    pace = timeline.pace
     end_us = max(timeline.run.wall_us, timeline.end_us)
     series = {
-        "dispatch to return": ("#9BB8CC", pl.col("end_us") - pl.col("start_us")),
-        "time since the frame before": (INK, pl.col("end_us").diff().fill_null(0)),
+        printable(timeline.run.pipeline.life_meaning, 40): ("#9BB8CC", pl.col("life_us")),
+        "time since the frame before": (INK, pl.col("gap_us")),
     }
     for label, (colour, value) in series.items():
-        points = lives.select(t_us="end_us", value=value / 1000)
+        points = pace.select("t_us", value=value / 1000)
         worst = raster.extremes(points, 0, end_us, COLUMNS)
         upright_lines(axes, worst["t_us"] / 1000, 0, worst["high"], colour, label)
     if timeline.end_us - timeline.start_us < 0.95 * end_us:
         shown = timeline.start_us / 1000, timeline.end_us / 1000
         axes.axvspan(*shown, color="#E69F00", alpha=0.3, lw=1, label="shown above")
-    slowest = lives["frame"][(lives["end_us"] - lives["start_us"]).arg_max() or 0]
-    title = f"whole run: ms per frame; frame {slowest} is the slowest"
+    title = f"whole run: ms per frame; frame {timeline.slowest_frame} is the slowest"
     axes.set(xlim=(0, end_us / 1000 * 1.002), ylim=(0, None), title=title)
     key = axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderpad=0, fontsize=8)
     key.set_in_layout(False)

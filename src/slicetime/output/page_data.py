@@ -3,41 +3,24 @@
 import base64
 import gzip
 import json
-from collections.abc import Sequence
 
 import polars as pl
 
-from slicetime.analysis.timeline import Timeline, View, build_timeline
-from slicetime.model import Track
-from slicetime.output.palette import band_of, looks_shown
+from slicetime.analysis.overview import Overview
+from slicetime.analysis.timeline import Timeline
+from slicetime.model.results import Track
 from slicetime.output.text import printable
-from slicetime.timeline.run import Run
-
-# What one page holds, over all its runs. Beyond this a browser is slow to open it.
-MAX_FRAMES, MAX_SPANS = 200_000, 4_000_000
-VIEWS: tuple[View, ...] = ("frame", "thread")
 
 
-def held_frames(run: Run, frames: range | None, run_count: int) -> pl.DataFrame:
-    """The rows of `run.frames` that fit: if not all, those around the slowest."""
-    held = run.frames
-    if frames is not None:
-        held = held.filter(pl.col("frame").is_between(frames.start, frames.stop - 1))
-    spans = sum(run.phase(name).height for name in run.phases)
-    room = max(1, min(MAX_FRAMES, MAX_SPANS * run.frames.height // max(1, spans)) // run_count)
-    slowest = (held["end_us"] - held["start_us"]).arg_max() or 0
-    return held.slice(max(0, min(slowest - room // 2, held.height - room)), room)
-
-
-def packed_timeline(run: Run, held: pl.DataFrame, tracks: Sequence[Track]) -> str:
+def packed_timeline(overview: Overview) -> str:
     """Gzipped JSON in base64, in which no text from a trace can end the script element."""
-    frames = range(held["frame"][0], held["frame"][-1] + 1)
-    timelines = {view: build_timeline(run, view, frames, tracks) for view in VIEWS}
+    run, held, timelines = overview.run, overview.held, overview.timelines
     start_us = min(timeline.start_us for timeline in timelines.values())
     end_us = max(timeline.end_us for timeline in timelines.values())
     document = {
         "start": start_us,
         "end": end_us,
+        "life": printable(run.pipeline.life_meaning),
         "frames": {
             "start": _steps(held["start_us"] - run.start_us),
             "duration": (held["end_us"] - held["start_us"]).to_list(),
@@ -57,9 +40,9 @@ def _steps(values: pl.Series) -> list[int]:
 
 
 def _view(timeline: Timeline) -> dict[str, object]:
-    looks = looks_shown(timeline.run.phases, timeline.bars, timeline.view)
     phases = []
-    for name, look in looks.items():
+    for name, style in timeline.styles.items():
+        look = style.look
         bars = timeline.bars[name].sort("start_us")
         phases.append(
             {
@@ -67,8 +50,9 @@ def _view(timeline: Timeline) -> dict[str, object]:
                 "meaning": look.meaning,
                 "colour": look.colour,
                 "inside": look.inside,
-                "underline": bool(look.underline),
-                "band": band_of(look, looks.values()),
+                "underline": style.underline,
+                "work": style.is_work,
+                "band": (style.top, style.height),
                 "start": _steps(bars["start_us"]),
                 "duration": (bars["end_us"] - bars["start_us"]).to_list(),
                 "row": _steps(bars["row"]),
@@ -85,8 +69,8 @@ def _view(timeline: Timeline) -> dict[str, object]:
 
 
 def _labelled(timeline: Timeline, phase: str) -> bool:
-    """A frame's row already names it, and the lookahead works on no one frame."""
-    return timeline.view == "thread" and phase != "lookahead"
+    """A frame's row already names it, and background work is for no one frame."""
+    return timeline.view == "thread" and timeline.styles[phase].look.kind != "background"
 
 
 def _track(track: Track, start_us: int, end_us: int) -> dict[str, object]:

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
 from slicetime.errors import SlicetimeError
-from slicetime.model import Bars, Report, Track
+from slicetime.model.results import Bars, Track
 from slicetime.output import raster
-from slicetime.output.figure import chart_file, upright_lines
-from slicetime.output.palette import INK, LOOKS, MUTED, SERIES
+from slicetime.output.figure import Chart, new_chart, upright_lines
+from slicetime.output.palette import INK, MUTED, SERIES
 from slicetime.output.text import number, printable
+from slicetime.profiles import Profile
 
 COLUMNS = 1200
 MAX_LABELS, MAX_LANES, MAX_SPANS = 32, 24, 5000
@@ -33,26 +33,28 @@ class Lanes:
 
 @dataclass(frozen=True)
 class Panel:
-    source: str
+    source: Profile
     content: Bars | Track | Lanes
 
 
-def panels_of(reports: Sequence[tuple[Path, Report]], *, tracks: bool) -> list[Panel]:
+def panels_of(profiles: Sequence[Profile], *, tracks: bool) -> list[Panel]:
     panels = []
-    for path, report in reports:
+    for profile in profiles:
+        report = profile.report
         if report.spans is not None and report.spans.height:
-            panels.append(Panel(path.name, Lanes(report.spans_title, report.spans)))
+            panels.append(Panel(profile, Lanes(report.spans_title, report.spans)))
         series: list[Bars | Track] = [*(report.tracks if tracks else ()), *report.bars]
-        panels += [Panel(path.name, each) for each in series if each.data["value"].count()]
+        panels += [Panel(profile, each) for each in series if each.data["value"].count()]
     return panels
 
 
-def save_panels(path: Path, panels: Sequence[Panel]) -> None:
+def panels_figure(panels: Sequence[Panel]) -> Chart:
     if not panels:
         raise SlicetimeError("the report has nothing to chart; leave out -o to print it")
-    with chart_file(path) as figure:
+    with new_chart() as figure:
         figure.set_size_inches(10, panels_height(panels))
         draw_panels(figure, panels)
+    return figure
 
 
 def panels_height(panels: Sequence[Panel]) -> float:
@@ -67,7 +69,7 @@ def draw_panels(figure: Figure | SubFigure, panels: Sequence[Panel]) -> None:
     for place, panel in enumerate(panels):
         axes, content = figure.add_subplot(grid[place]), panel.content
         if isinstance(content, Bars):
-            _draw_bars(axes, content)
+            _draw_bars(axes, content, panel.source.colours)
         elif isinstance(content, Lanes):
             _draw_lanes(axes, content)
         else:
@@ -77,8 +79,8 @@ def draw_panels(figure: Figure | SubFigure, panels: Sequence[Panel]) -> None:
             axes.xaxis.set_major_formatter("{x:,.12g}")
             if place + 1 == len(panels) or not isinstance(panels[place + 1].content, Track):
                 axes.set_xlabel("ms on the report's clock")
-        if not place or panel.source != panels[place - 1].source:
-            title = f"{printable(panel.source, 50)}\n{axes.get_title('left')}"
+        if not place or panel.source is not panels[place - 1].source:
+            title = f"{printable(panel.source.path.name, 50)}\n{axes.get_title('left')}"
             axes.set_title(title)
 
 
@@ -114,7 +116,7 @@ def _height(panel: Panel) -> float:
     return 0.7
 
 
-def _draw_bars(axes: Axes, bars: Bars) -> None:
+def _draw_bars(axes: Axes, bars: Bars, phase_colours: dict[str, str]) -> None:
     data = bars.data.filter(pl.col("value").cast(pl.Float64).is_finite())
     data = data.with_columns(pl.lit("").alias(c) for c in ("series", "phase") if c not in data)
     all_labels, all_series = (data[c].unique(maintain_order=True) for c in ("label", "series"))
@@ -126,7 +128,7 @@ def _draw_bars(axes: Axes, bars: Bars) -> None:
         own = own.unique("label", keep="first", maintain_order=True)
         rows = [labels.index(label) + 0.1 + thickness * place for label in own["label"]]
         plain = NO_PHASE if "phase" in bars.data else SERIES[place]
-        colours = [LOOKS[phase].colour if phase in LOOKS else plain for phase in own["phase"]]
+        colours = [phase_colours.get(phase, plain) for phase in own["phase"]]
         drawn.append(axes.barh(rows, own["value"], thickness, align="edge", color=colours))
         texts = [f"{v:.1f}%" if bars.unit.startswith("%") else _short(v) for v in own["value"]]
         axes.bar_label(drawn[-1], texts, padding=3, size=8)
@@ -139,8 +141,8 @@ def _draw_bars(axes: Axes, bars: Bars) -> None:
     axes.set_title(_wrapped(bars.name + cut))
     if len(series) > 1:
         _legend(axes, drawn, series)
-    elif phases := [name for name in LOOKS if name in data["phase"].cast(pl.String)]:
-        keys = {name: LOOKS[name].colour for name in phases} | {"several, or not known": NO_PHASE}
+    elif phases := [name for name in phase_colours if name in data["phase"].cast(pl.String)]:
+        keys = {name: phase_colours[name] for name in phases} | {"several, or not known": NO_PHASE}
         _legend(axes, [Patch(color=colour) for colour in keys.values()], list(keys), "runs in")
 
 

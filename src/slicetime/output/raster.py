@@ -5,18 +5,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slicetime.analysis.timeline import Timeline
-from slicetime.output.palette import Look
 
 Floats = NDArray[np.float64]
 
 
-def coverage(
-    timeline: Timeline, looks: dict[str, Look], rows: int, columns: int
-) -> dict[str, Floats]:
+def coverage(timeline: Timeline, rows: int, columns: int) -> dict[str, Floats]:
     """For each phase, how much of each cell it fills. Cells pool rows if there are too few."""
     scale = columns / (timeline.end_us - timeline.start_us)
     covered = {}
-    for name in looks:
+    for name in timeline.styles:
         bars = timeline.bars[name]
         row = bars["row"].to_numpy().astype(np.int64) * rows // len(timeline.rows)
         weight = 1 / bars["parts"].to_numpy()
@@ -29,8 +26,8 @@ def coverage(
             changes += np.bincount(cell, sign - beyond, len(changes))
             changes += np.bincount(cell + 1, beyond, len(changes))
         covered[name] = changes.reshape(rows, -1).cumsum(axis=1)[:, :columns]
-    for name, look in looks.items():
-        for outer in covered.keys() & look.inside:
+    for name, style in timeline.styles.items():
+        for outer in covered.keys() & style.look.inside:
             covered[outer] = covered[outer] - covered[name]
     return {name: np.where(cells > 1e-9, cells, 0) for name, cells in covered.items()}
 

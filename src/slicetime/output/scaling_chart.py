@@ -1,22 +1,21 @@
 """A sweep's results as a chart."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from slicetime.diagnosis.scaling import Result
-from slicetime.output.figure import chart_file
+from slicetime.analysis.scaling import Result
+from slicetime.output.figure import Chart, new_chart
 from slicetime.output.palette import MUTED, SERIES
 from slicetime.output.scaling_text import threads_label
 
 
-def save_scaling(path: Path, results: Sequence[Result], recommended: int | None) -> None:
+def scaling_chart(results: Sequence[Result], recommended: int | None) -> Chart:
     places = np.arange(len(results))
     colours = [SERIES[2] if r.threads == recommended else SERIES[0] for r in results]
     fps = np.array([result.fps for result in results])
     spread = np.abs(np.array([[r.min_fps, r.max_fps] for r in results]).T - fps)
-    with chart_file(path) as figure:
+    with new_chart() as figure:
         figure.set_size_inches(max(7, 0.9 * len(results)), 6.5)
         speed, latency, bitrate = figure.subplots(3, sharex=True, height_ratios=[3, 1, 1])
         choice = "" if recommended is None else f": {recommended or 'auto'} recommended"
@@ -36,3 +35,4 @@ def save_scaling(path: Path, results: Sequence[Result], recommended: int | None)
             axes.margins(y=0.3)
         bitrate.set_xticks(places, [threads_label(result) for result in results])
         bitrate.set_xlabel("threads")
+    return figure

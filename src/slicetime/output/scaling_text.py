@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slicetime.diagnosis.scaling import AUTO, WORTHWHILE, Result
+from slicetime.analysis.scaling import AUTO, WORTHWHILE, Result
 from slicetime.output.text import MISSING, duration, table
 
 
@@ -27,7 +27,7 @@ def scaling_text(results: Sequence[Result], recommended: int | None) -> str:
     ]
     heading = ["threads", "fps", "spread", "speed-up", "latency", "kb/s", "bottleneck"]
     if recommended is None:
-        closing = "no recommendation: x264 used the same number of threads each time"
+        closing = "no recommendation: the encoder used the same number of threads each time"
     else:
         count = recommended or "auto"
         closing = f"recommended: --threads {count}, the fewest within {WORTHWHILE:.0%} of the best"

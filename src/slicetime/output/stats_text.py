@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from slicetime.analysis.stats import Distribution, Stats
-from slicetime.analysis.summary import Average
+from slicetime.analysis.summary import Line
 from slicetime.output.text import counted, duration, number, percent, printable, table
-from slicetime.timeline.run import Run
+from slicetime.tracking.run import Run, origin_of
 
 FIGURES = ("count", "mean", "p50", "p95", "p99", "max")
-SPLIT_LABELS = {
-    "working_us": "working",
-    "ref_wait_us": "waiting on references",
-    "peer_wait_us": "waiting for other slices",
-    "cpu_wait_us": "waiting for a CPU",
-}
 
 
-def summary_text(runs: Sequence[Sequence[Average]]) -> str:
+def summary_text(runs: Sequence[Sequence[Line]]) -> str:
     blocks = [
-        "\n".join(f"{f'avg {a.label}:':<25}{a.mean_us:5} us ({a.count} samples)" for a in averages)
-        for averages in runs
+        "\n".join(
+            f"{f'avg {printable(a.label)}:':<24} {a.mean_us:5} us ({a.count} samples)"
+            for a in lines
+        )
+        for lines in runs
     ]
     if len(blocks) > 1:
         blocks = [f"run {place}:\n{block}" for place, block in enumerate(blocks, 1)]
@@ -34,15 +31,7 @@ def headline(run: Run) -> str:
 
 def describe_encoder(run: Run) -> str:
     """The settings that tell one run from another, if the trace has them."""
-    settings = run.settings
-    parts = [settings["resolution"]] if "resolution" in settings else []
-    if "threads" in settings:
-        kind = "sliced" if settings.get("sliced_threads") == "1" else "frame"
-        threads = settings["threads"]
-        parts.append("1 thread" if threads == "1" else f"{threads} {kind} threads")
-    if "cpus" in settings:
-        parts.append(f"{settings['cpus']} CPU{'' if settings['cpus'] == '1' else 's'}")
-    return printable(", ".join(parts), 80)
+    return printable(origin_of(run).plugins.describe(run), 80)
 
 
 def run_title(run: Run) -> str:
@@ -63,15 +52,16 @@ def stats_text(stats: Stats, offset_us: int | None = None) -> str:
     sections = [f"{run_title(run)}{since}: {headline(run)}"]
     if timed:
         sections.append(table([["phase", *FIGURES, "of wall"], *timed]))
-    if stats.slice_split and (total := sum((split := asdict(stats.slice_split)).values())):
-        rows = [
-            [SPLIT_LABELS[key], duration(us), percent(us / total)]
-            for key, us in split.items()
-            if us or key != "peer_wait_us"
-        ]
-        sections.append(table([["slice time", "total", "share"], *rows]))
+    if stats.work_split and stats.work_split["working"].share is not None:
+        rare = list(run.pipeline.waits)[1:]
+        parts = [p for name, p in stats.work_split.items() if p.total_us or name not in rare]
+        rows = [[part.label, duration(part.total_us), percent(part.share)] for part in parts]
+        sections.append(table([[f"{stats.work_name} time", "total", "share"], *rows]))
     delays = {"picture in to packet out": stats.latency, "one call": stats.call}
-    for title, groups in (("latency", delays), ("slice by frame type", stats.frame_types)):
+    for title, groups in (
+        ("latency", delays),
+        (f"{stats.work_name} by frame type", stats.frame_types),
+    ):
         if rows := [[name, *figures(d)] for name, d in groups.items() if d.count]:
             sections.append(table([[title, *FIGURES], *rows]))
     if stats.metrics:
@@ -97,7 +87,8 @@ def stats_json(stats: Stats) -> dict[str, object]:
         "phases": {
             name: asdict(d) | {"wall_share": stats.share(d)} for name, d in stats.phases.items()
         },
-        "slice_split": stats.slice_split and asdict(stats.slice_split),
+        "slice_split": stats.work_split
+        and {f"{name}_us": part.total_us for name, part in stats.work_split.items()},
         "latency": asdict(stats.latency) if stats.latency.count else None,
         "call": asdict(stats.call) if stats.call.count else None,
         "frame_types": {kind: asdict(d) for kind, d in stats.frame_types.items()},

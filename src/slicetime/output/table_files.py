@@ -9,7 +9,7 @@ import polars as pl
 from slicetime.analysis.timeline import select_frames
 from slicetime.output.files import replacing
 from slicetime.output.text import printable
-from slicetime.timeline.run import Run
+from slicetime.tracking.run import Run
 
 FORMULA = re.compile(r"(?!-[0-9.]+$)\s*[-=+@]")
 

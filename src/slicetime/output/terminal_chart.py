@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from slicetime.analysis.timeline import Timeline
-from slicetime.model import Track
+from slicetime.model.pipeline import Look
+from slicetime.model.results import Track
 from slicetime.output import raster
-from slicetime.output.palette import INK, Look, looks_shown
+from slicetime.output.palette import INK
 from slicetime.output.stats_text import headline
 from slicetime.output.text import number, printable
 
@@ -25,8 +26,8 @@ def terminal_chart(timeline: Timeline, width: int, *, colour: bool) -> str:
     labels = [_ascii(label, width // 4) for label in labels]
     margin = max(map(len, labels)) + 2
     columns = width - margin - 1
-    looks = looks_shown(timeline.run.phases, timeline.bars, timeline.view)
-    covered = raster.coverage(timeline, looks, rows, columns)
+    looks = {name: style.look for name, style in timeline.styles.items()}
+    covered = raster.coverage(timeline, rows, columns)
 
     def line(names: list[str], row: int) -> list[Look | None]:
         cells = np.stack([np.zeros(columns), *(covered[name][row] for name in names)])
@@ -34,7 +35,7 @@ def terminal_chart(timeline: Timeline, width: int, *, colour: bool) -> str:
         cells *= 1 + 1e-6 * np.arange(len(cells))[:, None]
         return [looks[names[which - 1]] if which else None for which in cells.argmax(axis=0)]
 
-    main = [name for name, look in looks.items() if not look.underline]
+    main = [name for name, style in timeline.styles.items() if not style.underline]
     lines = textwrap.wrap(f"{headline(timeline.run)}; {timeline.caption}", width - 1)
     for row, label in enumerate(labels):
         lines.append(f"{label:>{margin - 2}} |{_painted(line(main, row), colour)}")

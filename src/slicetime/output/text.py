@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 JSON_FORMAT = 1
 MISSING = "-"
@@ -56,7 +56,7 @@ def table(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> str:
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in cells)
 
 
-def as_json(document: dict[str, object], indent: int | None = 2) -> str:
+def as_json(document: Mapping[str, object], indent: int | None = 2) -> str:
     return json.dumps(_finite({"format": JSON_FORMAT, **document}), indent=indent, default=str)
 
 

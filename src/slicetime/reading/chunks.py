@@ -6,13 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 
+from slicetime.reading.escapes import is_escaped
 from slicetime.reading.source import Source, text_blocks
-from slicetime.reading.unwrap import is_wrapped
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
 CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 150_000
-# Unwrapping and the careful reader make several copies of their lines.
-TANGLED_CHUNK_BYTES = 2 << 20
+# Escaped and odd lines are copied several times on their way.
+ODD_CHUNK_BYTES = 2 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
 PATIENCE_S = 0.2
 # An encoder that got the same Ctrl-C still has lines to write, and would die of a closed pipe.
@@ -20,7 +20,7 @@ GRACE_S = 0.5
 # A line is cut only when it is longer than this, and no record is.
 LONG_LINE_BYTES = 1 << 16
 
-# Stands for lost bytes: a control character, so it ends a record and never joins two halves.
+# Put where bytes were lost. A control character ends a record, so two halves never join.
 HOLE = b"\x01"
 LAST_RECORD = re.compile(rb".*(?<!cr)(?=f=\d+\s+t=)", re.DOTALL | re.IGNORECASE)
 
@@ -100,8 +100,8 @@ def _affordable_bytes(block: bytes) -> int:
     sample = block[:4096]
     lines, records = sample.count(b"\n"), sample.count(b" t=")
     size = CHUNK_ROWS * (1 + len(sample) // max(1, lines, records))
-    plain = 0 < records < 2 * lines and not is_wrapped(block)
-    return size if plain else min(size // 2, TANGLED_CHUNK_BYTES)
+    plain = 0 < records < 2 * lines and not is_escaped(block)
+    return size if plain else min(size // 2, ODD_CHUNK_BYTES)
 
 
 def _take_chunk(pending: list[bytes], size: int) -> bytes:
@@ -115,5 +115,5 @@ def _take_chunk(pending: list[bytes], size: int) -> bytes:
         found = LAST_RECORD.match(last, len(last) - LONG_LINE_BYTES)
         end = found.end() if found else len(last) - LONG_LINE_BYTES // 2
     pending[:] = [last[end:]]
-    # Given a memoryview, `join` would hold up the other threads.
+    # `join` releases the interpreter's lock for bytes, but not for a memoryview.
     return b"".join([*earlier, last[:end]])

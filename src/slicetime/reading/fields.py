@@ -1,4 +1,6 @@
-"""Turning a record's `key=value` text into typed columns."""
+"""The one parser of `key=value` text, for records and for settings."""
+
+from collections.abc import Collection
 
 import polars as pl
 
@@ -8,45 +10,38 @@ from slicetime.errors import SlicetimeError
 # Mail turns spaces into no-break spaces, which in Latin-1 decode to U+FFFD.
 BLANK = r"[ \t\xa0\ufffd]"
 WORD = r"""[^\s"'`\x00-\x1f\x7f\ufffd]+"""
+# A record's fields end at the first text that is not one of these.
 FIELD = rf"""[A-Za-z][\w.-]*=(?:"[^"]*"|{WORD})"""
+PAIR = r'(?:^|[\s\ufffd])[\w.-]+=(?:"[^"]*"|[^\s"\x01\ufffd]*)'
 NUMERIC_FIELDS = ("cpu", "process_cpu", "pts", "bytes")
-COUNTERS = ("process_cpu", "pts", "type", "bytes")
 OWN_COLUMNS = ("frame", "t_us", "event")
 
 
-def field_columns(fields: pl.Series, *, all_fields: bool) -> list[pl.Series]:
-    """Pairing needs only `tid` and `enc`."""
-    if not all_fields:
-        found = {key: fields.str.extract(rf"(?i)\s{key}=(\S+)") for key in ("tid", "enc")}
-    else:
-        pairs = (
-            pl.DataFrame({"pair": fields.str.extract_all(FIELD)})
-            .with_row_index()
-            .explode("pair")
-            .drop_nulls()
-            .select("index", pl.col("pair").str.splitn("=", 2).struct.unnest())
-            .with_columns(pl.col("field_0").str.to_lowercase())
-        )
-        check_field_count(pairs["field_0"].n_unique())
-        nothing = pl.Series(dtype=pl.String).extend_constant(None, len(fields))
-        found = {
-            key: nothing.clone().scatter(group["index"], group["field_1"])
-            for (key,), group in pairs.group_by("field_0", maintain_order=True)
-        }
-    return [
-        _typed(key, values.str.strip_chars('"')).alias(
-            f"{key}_field" if key in OWN_COLUMNS else key
-        )
-        for key, values in found.items()
-        if values.count()
-    ]
+def key_values(texts: pl.Series) -> pl.DataFrame:
+    """A row of `index`, `key` and `value` for each pair in each text."""
+    pair = pl.col("pair").str.strip_chars_start(" \t\xa0\ufffd").str.splitn("=", 2)
+    return (
+        pl.DataFrame({"pair": texts.str.extract_all(PAIR)})
+        .with_row_index()
+        .explode("pair")
+        .drop_nulls()
+        .select("index", pair.struct.rename_fields(["key", "value"]).struct.unnest())
+        .with_columns(pl.col("value").str.strip_chars('"'))
+    )
 
 
-def counter_columns(counters: pl.Series) -> list[pl.Series]:
-    """From text like `120 pts=3`, whose first number is `cpu`."""
-    cpu, more = counters.str.splitn(" ", 2).struct.unnest()
-    found = {"cpu": cpu} | {key: more.str.extract(rf"(?:^| ){key}=([^ ]+)") for key in COUNTERS}
-    return [_typed(key, values).alias(key) for key, values in found.items() if values.count()]
+def field_columns(texts: pl.Series, only: Collection[str] | None = None) -> list[pl.Series]:
+    """A column for each key, or for `only` some."""
+    pairs = key_values(texts).with_columns(pl.col("key").str.to_lowercase())
+    if only is not None:
+        pairs = pairs.filter(pl.col("key").is_in(only))
+    check_field_count(pairs["key"].n_unique())
+    columns = []
+    for (key,), group in pairs.group_by("key", maintain_order=True):
+        values = typed(str(key), group["value"])
+        column = values.clear(len(texts)).scatter(group["index"], values)
+        columns.append(column.alias(f"{key}_field" if key in OWN_COLUMNS else str(key)))
+    return columns
 
 
 def check_field_count(count: int) -> None:
@@ -57,7 +52,7 @@ def check_field_count(count: int) -> None:
         )
 
 
-def _typed(key: str, values: pl.Series) -> pl.Series:
+def typed(key: str, values: pl.Series) -> pl.Series:
     if key != "tid" and key not in NUMERIC_FIELDS:
         return values.str.strip_chars_end(",;)]}") if key == "enc" else values
     numbers = values.cast(pl.Int64, strict=False)

@@ -9,12 +9,11 @@ from typing import Literal
 
 import polars as pl
 
-from slicetime.reading.damage import Damage, Flaw
-from slicetime.reading.quick import read_quickly
-from slicetime.reading.tails import TailReader
-from slicetime.reading.untangle import Setting, untangle
-from slicetime.reading.unwrap import is_wrapped, unwrapped, unwrapped_chunk
-from slicetime.reading.vocabulary import Vocabulary
+from slicetime.damage import Damage, Flaw
+from slicetime.reading.escapes import is_escaped, unescaped, unescaped_chunk
+from slicetime.reading.events import EventReader, Vocabulary
+from slicetime.reading.odd_lines import Setting, read_odd_lines
+from slicetime.reading.plain_lines import read_plain_lines
 
 TimeUnit = Literal["ns", "us", "ms"]
 
@@ -35,26 +34,26 @@ class Parsed:
 class Parser:
     def __init__(self, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> None:
         self._unit = unit
-        # Apart, so that one odd line does not make the quick reader forget its tails.
-        self._plain_tails = TailReader(vocabulary, all_fields=all_fields)
-        self._odd_tails = TailReader(vocabulary, all_fields=all_fields)
+        # Two, so that one odd line does not empty the cache that the plain lines use.
+        self._plain_events = EventReader(vocabulary, all_fields=all_fields)
+        self._odd_events = EventReader(vocabulary, all_fields=all_fields)
 
     def parse(self, chunk: bytes) -> Parsed:
-        if all_wrapped := is_wrapped(chunk):
-            chunk = unwrapped_chunk(chunk)
-        records, others = read_quickly(chunk, self._plain_tails)
-        if not all_wrapped:
-            others = others.with_columns(unwrapped(others["text"]))
+        if all_escaped := is_escaped(chunk):
+            chunk = unescaped_chunk(chunk)
+        records, others = read_plain_lines(chunk, self._plain_events)
+        if not all_escaped:
+            others = others.with_columns(unescaped(others["text"]))
         finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))
         damage = Damage()
-        more, settings = untangle(others, self._odd_tails, damage)
+        more, settings = read_odd_lines(others, self._odd_events, damage)
         if more is not None and not more.is_empty():
             records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
-        records = _in_microseconds(records, self._unit, damage)
+        records = in_microseconds(records, self._unit, damage)
         return Parsed(records, settings, damage, finished_lines)
 
 
-def _in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:
+def in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:
     latest = MAX_TIME // 1000 if unit == "ms" else MAX_TIME
     frames, times = records["frame"].to_numpy(), records["t_us"].to_numpy()
     if records.height and (frames.min() < 0 or times.min() < 0 or times.max() >= latest):

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from slicetime.damage import Damage, Flaw
 from slicetime.errors import SlicetimeError
 from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
-from slicetime.reading.damage import Damage, Flaw
+from slicetime.reading.events import Vocabulary
+from slicetime.reading.odd_lines import Setting
 from slicetime.reading.parser import Parsed, Parser, TimeUnit
 from slicetime.reading.source import CutShortError, Source, check_readable, name_of
-from slicetime.reading.untangle import Setting
-from slicetime.reading.vocabulary import Vocabulary
 
 PARSERS = 2
 

@@ -1,27 +1,24 @@
-"""Opening an input and undoing its compression and encoding."""
+"""Opening an input, and undoing its compression and its encoding."""
 
-import bz2
-import codecs
 import gzip
 import io
-import itertools
-import lzma
 import os
 import re
 import sys
-import zlib
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from slicetime.errors import SlicetimeError
+from slicetime import limits
+from slicetime.errors import SlicetimeError, SlicetimeWarning
 
 Source = str | os.PathLike[str]
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 20
-MAGIC_BYTES = 6
-UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"7z\xbc\xaf\x27\x1c": "7z"}
+ARCHIVES = {b"PK\x03\x04": "zip", b"7z\xbc\xaf\x27\x1c": "7z"}
 
 
 class CutShortError(Exception):
@@ -43,10 +40,37 @@ def check_readable(source: Source) -> None:
 
 
 def text_blocks(source: Source) -> Iterator[bytes]:
-    """The source's text as it arrives, in an encoding that keeps ASCII as it is."""
+    """The source's text as it arrives, in valid UTF-8."""
+    import webencodings
+
+    texts, _ = webencodings.iter_decode(_blocks(source), "utf-8")
+    yield from map(str.encode, texts)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A file's text, decompressed, with `\\n` line ends and no BOM, colours or mail quoting."""
+    from bs4.dammit import UnicodeDammit
+
+    check_readable(path)
+    data = bytearray()
     try:
-        with _open(source) as stream:
-            yield from _transcoded(_decompressed(stream, name_of(source)))
+        for block in _blocks(path):
+            data += block
+            if len(data) > limits.REPORT_BYTES:
+                limit = limits.REPORT_BYTES >> 20
+                raise SlicetimeError(f"{path} holds over {limit} MiB, too much for a report")
+    except CutShortError:
+        # From one place, so that it shows once, however many readers open the file.
+        warnings.warn(f"{path}: the compressed file is cut short", SlicetimeWarning, stacklevel=1)
+    text = UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    text = (text or "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"(?m)^(?:> ?)++|\x1b\[[0-9;]{0,40}[A-Za-z]", "", text.replace("\xa0", " "))
+
+
+def _blocks(source: Source) -> Iterator[bytes]:
+    try:
+        with _open(source) as file:
+            yield from _decompressed(_Peekable(file), name_of(source))
     except OSError as error:
         raise SlicetimeError(f"cannot read {name_of(source)}: {error.strerror}") from error
 
@@ -62,52 +86,40 @@ def _open(source: Source) -> io.FileIO:
     return stream
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe cannot seek."""
+class _Peekable(io.RawIOBase):
+    """Unlike Python's buffered streams, its reads give what a pipe has, and wait for no more."""
 
-    def __init__(self, head: bytes, rest: io.FileIO) -> None:
-        self._head, self._rest = head, rest
+    def __init__(self, file: io.FileIO) -> None:
+        self._file, self._head = file, b""
 
-    def read(self, size: int = -1) -> bytes:
+    def readable(self) -> bool:
+        return True
+
+    def peek(self, size: int) -> bytes:
+        while len(self._head) < size and (more := self._file.read(BLOCK_BYTES)):
+            self._head += more
+        return self._head
+
+    def read(self, size: int = BLOCK_BYTES) -> bytes:
         given, self._head = self._head[:size], self._head[size:]
-        return given or self._rest.read(size)
+        return given or self._file.read(size)
 
 
-def _decompressed(stream: io.FileIO, name: str) -> Iterator[bytes]:
-    head = b""
-    while len(head) < MAGIC_BYTES and (more := stream.read(BLOCK_BYTES)):
-        head += more
-    for magic, kind in UNSUPPORTED.items():
-        if head.startswith(magic):
+def _decompressed(stream: _Peekable, name: str) -> Iterator[bytes]:
+    from xopen import xopen
+
+    for magic, kind in ARCHIVES.items():
+        if stream.peek(len(magic)).startswith(magic):
             raise SlicetimeError(f"{name} is a {kind} file; unpack it first")
-
-    unpacked: io.BufferedIOBase
-    if head.startswith(b"\x1f\x8b\x08"):
-        unpacked = gzip.open(_Rewound(head, stream))  # noqa: SIM115
-    elif re.match(rb"BZh[1-9]", head):
-        unpacked = bz2.open(_Rewound(head, stream))  # noqa: SIM115
-    elif head.startswith(b"\xfd7zXZ\0"):
-        unpacked = lzma.open(_Rewound(head, stream))  # type: ignore[call-overload]  # noqa: SIM115
-    else:
-        yield head
-        yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+    unpacked: Any = xopen(stream, "rb", threads=0)  # type: ignore[call-overload]
+    if unpacked is stream:
+        yield from iter(stream.read, b"")
         return
+    # xopen's gzip reader and its buffer around zstd hold back the last block of a cut file.
+    if isinstance(unpacked, gzip.GzipFile):
+        unpacked = gzip.GzipFile(fileobj=stream)
+    read = getattr(unpacked, "raw", unpacked).read1
     try:
-        with unpacked:
-            yield from iter(lambda: unpacked.read1(BLOCK_BYTES), b"")
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        yield from iter(lambda: read(BLOCK_BYTES), b"")
+    except Exception as error:  # Each decompressor has errors of its own.
         raise CutShortError from error
-
-
-def _transcoded(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(blocks, b"")
-    if first.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    else:
-        yield first.removeprefix(codecs.BOM_UTF8)
-        yield from blocks
-        return
-    for text in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
-        yield text.encode()

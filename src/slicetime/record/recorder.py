@@ -1,6 +1,7 @@
 """Running a command with the probe loaded, and carrying its lines to the trace file."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from slicetime.errors import SlicetimeError
+from slicetime.output.files import check_destination
 from slicetime.record.compiler import probe_library
 from slicetime.record.signals import Signals
 from slicetime.record.sink import Sink
@@ -45,6 +47,17 @@ def check_recordable(command: Sequence[str]) -> None:
     if not shutil.which(command[0]):
         fault = "is not a program" if os.access(command[0], os.F_OK) else "was not found"
         raise SlicetimeError(f"the command {command[0]!r} {fault}; check its name and your PATH")
+
+
+def check_output(output: Path, command: Sequence[str]) -> None:
+    """What can be told from the arguments is refused before the command starts."""
+    if str(output) == "-":
+        raise SlicetimeError("stdout belongs to the command; name a file or a pipe with -o")
+    if not output.is_char_device():
+        words = [*command, *(re.split("[=:]", word, maxsplit=1)[-1] for word in command)]
+        if os.path.realpath(output) in map(os.path.realpath, words):
+            raise SlicetimeError(f"cannot write {output}: the command uses it; choose another name")
+        check_destination(output, (), ["-", *command])
 
 
 def record(

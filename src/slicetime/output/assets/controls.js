@@ -156,7 +156,7 @@ class Timeline {
     const { type, bytes, duration: lengths } = this.run.frames;
     const name = `frame ${this.run.views.frame.rows[row]}${type[row] ? ` (${type[row]})` : ""}`;
     const size = bytes[row] === null ? [] : [`${bytes[row].toLocaleString("en-US")} bytes`];
-    return [name, `${duration(lengths[row])} from dispatch to return`, ...size];
+    return [name, `${duration(lengths[row])} from ${this.run.life}`, ...size];
   }
 }
 

@@ -52,7 +52,7 @@ function drawChart(canvas, run, { view, from, to, selected }) {
   const barCount = ranges.reduce((sum, [low, high]) => sum + high - low, 0);
   if (barCount > MAX_BARS) drawPooled(layout, phases, ranges);
   else phases.forEach((phase, at) => drawBars(layout, phase, ranges[at]));
-  labelSlices(layout);
+  labelWork(layout);
   for (let row = first; row < Math.min(rows.length, first + count); row += Math.ceil(LABEL_HEIGHT / rowHeight)) {
     label(context, INK, rows[row], LEFT - 6, y(row) + Math.max(4, rowHeight * 0.45), "right");
   }
@@ -79,17 +79,17 @@ function drawBars({ context, from, to, first, count, rowHeight, x, y, bars }, ph
     if (end < from || start > to || row < first || row >= first + count) continue;
     const share = (phase.band[1] * rowHeight) / phase.parts[at];
     const [left, top] = [x(start), y(row) + phase.band[0] * rowHeight + share * phase.part[at]];
-    // A hairline parts one slice from the next.
-    const width = Math.max(0.5, x(end) - left - (phase.name === "slice" ? 0.5 : 0));
+    // A hairline parts one frame's work from the next.
+    const width = Math.max(0.5, x(end) - left - (phase.work ? 0.5 : 0));
     const height = Math.max(0.7, share - (phase.parts[at] > 1 ? 0.7 : 0));
     box(context, phase.colour, left, top, width, height);
     bars.push({ phase, at, left, top, width, height });
   }
 }
 
-function labelSlices({ context, bars }) {
+function labelWork({ context, bars }) {
   for (const { phase, at, left, top, width, height } of bars) {
-    if (phase.name !== "slice" || !phase.frame || height < LABEL_HEIGHT) continue;
+    if (!phase.work || !phase.frame || height < LABEL_HEIGHT) continue;
     const needed = phase.frame[at].length * 7 + 4;
     if (width < needed + 4) continue;
     box(context, phase.colour, left + (width - needed) / 2, top + height / 2 - 7, needed, 13);
@@ -168,7 +168,7 @@ function drawOverview(canvas, run, { from, to }) {
   });
   const [most, top] = [Math.max(1, ...worst), 20];
   const height = OVERVIEW_HEIGHT - top;
-  label(context, INK, "whole run: each frame's time from dispatch to return", LEFT + 2, 8);
+  label(context, INK, `whole run: each frame's time from ${run.life}`, LEFT + 2, 8);
   label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
   box(context, "#f4f5f7", LEFT, top, width, height);
   worst.forEach((us, column) => box(context, "#6d94b0", LEFT + column, OVERVIEW_HEIGHT, 1.5, (-us / most) * height));

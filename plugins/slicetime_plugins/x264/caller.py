@@ -1,0 +1,92 @@
+"""Where the calling thread's time goes.
+
+Every picture passes through that one thread, so its time splits the wall time without overlap.
+"""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slicetime import Run
+
+STAGES = ("application", "lookahead", "serial", "workers", "unknown")
+# What the caller is in from each of its events until its next.
+STAGE_AFTER = {
+    "encode_start": "serial",
+    "prolog_cp": "lookahead",
+    "lookahead_wait?": "lookahead",
+    "lookahead_wait.": "lookahead",
+    "filter_wait?": "workers",
+    "filter_wait.": "serial",
+    "prolog_rc": "serial",
+    "thread_create": "serial",
+    "join?": "workers",
+    "join.": "serial",
+    "encode_stop": "application",
+    "encode_empty": "application",
+}
+WITHOUT_WORKERS = {
+    "start": "workers",
+    "slice_start": "workers",
+    "stop": "serial",
+    "slice_stop": "serial",
+}
+
+
+class Caller:
+    def __init__(self, run: Run) -> None:
+        events = run.events
+        self.has_workers = events["event"].is_in(["thread_create", "join?", "join."]).any()
+        stage_after = STAGE_AFTER | ({} if self.has_workers else WITHOUT_WORKERS)
+        if run.settings.get("probe") == "calls":
+            stage_after["encode_start"] = "unknown"
+        elif "pts" in run.fields and not self.has_workers:
+            stage_after["prolog_cp"] = "serial"
+        self.events = events.filter(pl.col("event").is_in(list(stage_after)))
+
+        event, following = pl.col("event"), pl.col("event").shift(-1)
+        stage = event.replace_strict(stage_after, return_dtype=pl.Enum(STAGES))
+        # When a call's return is not logged, the encoder's time and the application's are one.
+        unreturned = (following == "encode_start") & (stage != "application")
+        stage = pl.when(unreturned).then(pl.lit("unknown", pl.Enum(STAGES))).otherwise(stage)
+        self._stage = self.events.select(stage.to_physical()).to_series().to_numpy()[:-1]
+        self._t_us = self.events["t_us"].cum_max().to_numpy() - run.start_us
+        self._elapsed_us = self._running_totals(np.diff(self._t_us))
+        self._cpu_us = self._running_totals(self._cpu_steps()) if "cpu" in run.fields else None
+
+    def times_of(self, *names: str) -> NDArray[np.int64]:
+        """From the run's start, like every time here."""
+        return np.compress(self.events["event"].is_in(names).to_numpy(), self._t_us)
+
+    def elapsed_us(self, start_us: int, end_us: int) -> dict[str, float]:
+        elapsed = self._between(self._elapsed_us, start_us, end_us)
+        elapsed["unknown"] += max(0, end_us - start_us - sum(elapsed.values()))
+        return elapsed
+
+    def cpu_us(self, start_us: int, end_us: int) -> dict[str, float] | None:
+        return self._between(self._cpu_us, start_us, end_us) if self._cpu_us else None
+
+    def _cpu_steps(self) -> NDArray[np.int64]:
+        step = pl.col("cpu").diff().clip(0)
+        if "tid" in self.events:
+            step = pl.when(pl.col("tid").diff() == 0).then(step)
+        return self.events.select(step.fill_null(0)).to_series().to_numpy()[1:]
+
+    def _running_totals(self, steps: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+        return {
+            name: np.append(0.0, np.cumsum(steps * (self._stage == code), dtype=float))
+            for code, name in enumerate(STAGES)
+        }
+
+    def _between(
+        self, totals: dict[str, NDArray[np.float64]], start_us: int, end_us: int
+    ) -> dict[str, float]:
+        if not len(self._t_us):
+            return dict.fromkeys(STAGES, 0.0)
+
+        def at(total: NDArray[np.float64], t_us: int) -> float:
+            after = int(np.searchsorted(self._t_us, t_us))
+            near = slice(max(0, after - 1), after + 1)
+            return float(np.interp(t_us, self._t_us[near], total[near]))
+
+        return {name: at(total, end_us) - at(total, start_us) for name, total in totals.items()}

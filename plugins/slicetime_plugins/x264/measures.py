@@ -1,0 +1,151 @@
+"""The figures that a verdict rests on. Each is None if the trace cannot support it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slicetime import Run
+from slicetime_plugins.x264.caller import Caller
+from slicetime_plugins.x264.setup import Setup
+
+# Fewer frames than this may be a single group of B-frames, and show only its rhythm.
+MIN_FRAMES = 20
+
+
+@dataclass(frozen=True)
+class Measures:
+    """One stretch of a run. Rates and shares are of its wall time; 1.0 is one CPU or thread."""
+
+    start_us: int
+    end_us: int
+    frames: int
+    shares: dict[str, float]
+    has_workers: bool
+    other_encoders: int
+    """In the same process, at the same time."""
+    application_on_cpu: float | None
+    process_cpu: float | None
+    encoder_cpu: float | None
+    in_slices: float
+    in_ref_waits: float | None
+    waiting_for_cpu: float | None
+    lookahead_busy: float | None
+    lookahead_cpu: float
+
+    @property
+    def fps(self) -> float:
+        return self.frames * 1e6 / (self.end_us - self.start_us)
+
+    @property
+    def ref_wait_share(self) -> float | None:
+        """Of the time in slices."""
+        known = self.in_ref_waits is not None and self.in_slices
+        return (self.in_ref_waits or 0) / self.in_slices if known else None
+
+
+class Meter:
+    def __init__(self, run: Run, others: Sequence[Run] = ()) -> None:
+        self.run, self.caller, self.setup = run, Caller(run), Setup(run.settings)
+        self.outputs = _outputs(run)
+        self.outputs_us: NDArray[np.int64] = self.outputs["t_us"].to_numpy() - run.start_us
+        self._other_encoders = sum(_side_by_side(run, other) for other in others)
+        self._has_cpu = run.phase("slice")["cpu_us"].count() > 0
+
+    def steady_state(self) -> tuple[int, int] | None:
+        """From the first frame out to the last picture in, or as near to that as leaves enough."""
+        if len(self.outputs_us) <= MIN_FRAMES:
+            return None
+        calls = self.caller.events.filter(pl.col("event") == "encode_start")
+        given = calls.drop_nulls("pts")["t_us"].to_numpy() if "pts" in calls else np.empty(0)
+        dispatched = self.caller.times_of("thread_create")
+        first = int(self.outputs_us[0])
+        for end in (*(given[-1:] - self.run.start_us), *dispatched[-1:], self.outputs_us[-1]):
+            if end > first and self._frames(first, int(end)) >= MIN_FRAMES:
+                return first, int(end)
+        return None
+
+    def measure(self, start_us: int, end_us: int) -> Measures:
+        wall_us = end_us - start_us
+        elapsed = self.caller.elapsed_us(start_us, end_us)
+        caller_cpu = self.caller.cpu_us(start_us, end_us)
+
+        def rate(phase: str, column: str = "duration_us") -> float:
+            return self._inside(phase, column, start_us, end_us) / wall_us
+
+        encoder_cpu = waiting = None
+        if self._has_cpu and caller_cpu:
+            in_calls = (sum(caller_cpu.values()) - caller_cpu["application"]) / wall_us
+            on_workers = rate("slice", "cpu_us") if self.caller.has_workers else 0
+            encoder_cpu = in_calls + on_workers + rate("lookahead", "cpu_us")
+            asleep = sum(rate(wait) - rate(wait, "cpu_us") for wait in ("ref_wait", "peer_wait"))
+            waiting = max(0, rate("slice") - rate("slice", "cpu_us") - asleep)
+        saw_waits = self.run.settings.get("probe") == "threads" or self.run.phase("ref_wait").height
+        return Measures(
+            start_us=start_us,
+            end_us=end_us,
+            frames=self._frames(start_us, end_us),
+            shares={stage: us / sum(elapsed.values()) for stage, us in elapsed.items()},
+            has_workers=self.caller.has_workers,
+            other_encoders=self._other_encoders,
+            application_on_cpu=caller_cpu["application"] / wall_us if caller_cpu else None,
+            process_cpu=self._process_cpu(start_us, end_us),
+            encoder_cpu=encoder_cpu,
+            in_slices=rate("slice"),
+            in_ref_waits=rate("ref_wait") if saw_waits else None,
+            waiting_for_cpu=waiting,
+            lookahead_busy=rate("lookahead") if self.run.phase("lookahead").height else None,
+            lookahead_cpu=rate("lookahead", "cpu_us"),
+        )
+
+    def ceilings_fps(self) -> dict[str, float]:
+        """The speed at which each serial stage would need a whole CPU, and all work every CPU."""
+        run, whole = self.run, (0, self.run.wall_us)
+        cpu_us = self.caller.cpu_us(*whole) or {}
+        cost_us = {
+            stage: cpu_us.get(stage, 0.0) for stage in ("application", "lookahead", "serial")
+        }
+        if on_own_thread := run.phase("lookahead")["cpu_us"].sum():
+            cost_us["serial"] += cost_us["lookahead"]
+            cost_us["lookahead"] = float(on_own_thread)
+        if (used := self._process_cpu(*whole)) and self.setup.capacity:
+            cost_us["cpu"] = used * run.wall_us / self.setup.capacity
+        return {stage: run.frame_count * 1e6 / us for stage, us in cost_us.items() if us > 0}
+
+    def _frames(self, start_us: int, end_us: int) -> int:
+        return int(np.diff(np.searchsorted(self.outputs_us, [start_us, end_us], side="right"))[0])
+
+    def _inside(self, phase: str, column: str, start_us: int, end_us: int) -> float:
+        """A span that is partly inside counts in proportion."""
+        low, high = self.run.start_us + start_us, self.run.start_us + end_us
+        inside = pl.col("end_us").clip(low, high) - pl.col("start_us").clip(low, high)
+        part = pl.col(column) * (inside / pl.col("duration_us").clip(1))
+        return float(self.run.phase(phase).select(part.sum()).item())
+
+    def _process_cpu(self, start_us: int, end_us: int) -> float | None:
+        if "process_cpu" not in self.run.fields:
+            return None
+        time = pl.col("t_us") - self.run.start_us
+        samples = self.caller.events.drop_nulls("process_cpu").filter(
+            time.is_between(start_us, end_us)
+        )
+        if samples.height < 2:
+            return None
+        used, passed = (samples[name][-1] - samples[name][0] for name in ("process_cpu", "t_us"))
+        return used / passed if passed > 0 and used >= 0 else None
+
+
+def _outputs(run: Run) -> pl.DataFrame:
+    """`frame` and `t_us` of each frame as it left the encoder, in order of time."""
+    returned = run.events.filter(pl.col("event") == "encode_stop").select("frame", "t_us")
+    if returned.is_empty():
+        returned = run.work.select("frame", t_us="end_us")
+    return returned.group_by("frame").agg(pl.max("t_us")).sort("t_us", "frame")
+
+
+def _side_by_side(run: Run, other: Run) -> bool:
+    same_process = other is not run and other.settings.get("pid") == run.settings.get("pid")
+    ends_us = run.start_us + run.wall_us, other.start_us + other.wall_us
+    return same_process and max(run.start_us, other.start_us) < min(ends_us)

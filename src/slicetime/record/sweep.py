@@ -1,0 +1,97 @@
+"""Recording one command at several thread counts."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+from slicetime.analysis.diagnosis import diagnosis_of
+from slicetime.analysis.scaling import AUTO, Trial
+from slicetime.analysis.stats import distribution, latencies
+from slicetime.errors import SlicetimeError
+from slicetime.plugins.manager import Plugins
+from slicetime.record.recorder import NO_ENCODER, check_recordable, record
+from slicetime.trace import Trace
+from slicetime.tracking.run import Run
+
+PLACEHOLDER = "{threads}"
+
+
+class _FailedError(Exception):
+    """One run gave no result, which need not stop the others."""
+
+
+@dataclass
+class Sweep:
+    command: Sequence[str]
+    run_number: int | None
+    warn: Callable[[str], None]
+    trials: list[Trial] = field(default_factory=list)
+    failures: list[dict[str, object]] = field(default_factory=list)
+    interrupted: bool = False
+
+    def __post_init__(self) -> None:
+        check_recordable(self.command)
+        if not any(PLACEHOLDER in word for word in self.command):
+            raise SlicetimeError(f"the command has no {PLACEHOLDER}; put it where the count goes")
+
+    def run(
+        self,
+        counts: Sequence[int],
+        repeat: int,
+        folder: Path | None,
+        report: Callable[[float, str], None],
+    ) -> None:
+        # Interleaved, so that a machine that warms up or gets busy affects every count alike.
+        plan = [(count, turn) for turn in range(1, repeat + 1) for count in counts]
+        with tempfile.TemporaryDirectory(prefix="slicetime-") as scratch:
+            for done, (count, turn) in enumerate(plan):
+                report(done, f"{count} threads, round {turn}")
+                try:
+                    trace = Path(folder or scratch, f"threads{count}_{turn}.log")
+                    self._add(count, self._record(count, trace))
+                except KeyboardInterrupt:
+                    self.interrupted = True
+                    return
+                except _FailedError as error:
+                    self.warn(f"the run with {count} threads failed: {error}")
+                    self.failures.append({"threads": count, "repeat": turn, "reason": str(error)})
+
+    def _record(self, count: int, trace: Path) -> Run:
+        words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
+        with tempfile.TemporaryFile() as transcript:
+            recording = record(words, trace, self.warn, transcript)
+            transcript.seek(max(0, transcript.seek(0, 2) - 400))
+            last_words = transcript.read().decode(errors="replace").strip().splitlines()[-1:]
+        if recording.interrupted:
+            raise KeyboardInterrupt
+        if recording.status:
+            raise _FailedError(": ".join([f"exit status {recording.status}", *last_words]))
+        if not recording.readable:
+            raise _FailedError("its trace is incomplete" if recording.saw_encoder else NO_ENCODER)
+        try:
+            run = Trace(trace, (), Plugins(readers=False)).run(self.run_number)
+        except SlicetimeError as error:
+            raise _FailedError(str(error)) from error
+        if not run.fps:
+            raise _FailedError("it finished no frames")
+        return run
+
+    def _add(self, count: int, run: Run) -> None:
+        in_effect = int(run.settings["threads"]) if "threads" in run.settings else None
+        if count not in (AUTO, in_effect, *(each.threads for each in self.trials)):
+            self.warn(
+                f"asked for {count} threads, but x264 used {in_effect}; "
+                "it limits them by picture height, and ffmpeg's -threads must come after -i"
+            )
+        sizes, rate = run.frames["bytes"].drop_nulls(), Fraction(run.settings.get("fps", 0))
+        trial = Trial(
+            threads=count,
+            threads_in_effect=in_effect,
+            fps=run.fps or 0,
+            latency_us=distribution(latencies(run)).mean_us,
+            kbps=int(sizes.sum()) * 8 / 1000 / len(sizes) * rate if rate and len(sizes) else None,
+            bottleneck=diagnosis_of(run).bottleneck,
+        )
+        self.trials.append(trial)

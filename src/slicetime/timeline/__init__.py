@@ -1,1 +1,0 @@
-"""From records to runs and their phases."""

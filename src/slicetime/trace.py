@@ -1,0 +1,104 @@
+"""A trace to read. The commands and the library both start here."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slicetime.errors import SlicetimeError, SlicetimeWarning
+from slicetime.model.phase import Phase, parse_phase
+from slicetime.plugins.manager import Plugins
+from slicetime.reading.source import Source, name_of
+from slicetime.tracking.run import Origin, Run
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from slicetime.reading.parser import TimeUnit
+    from slicetime.tracking.follower import Step
+    from slicetime.tracking.tracker import Tracker
+
+
+class Trace:
+    """polars is imported only when it is read."""
+
+    def __init__(
+        self,
+        source: Source | Sequence[Source] | pl.DataFrame | pl.LazyFrame,
+        phases: Iterable[Phase | str],
+        plugins: Plugins,
+        time_unit: TimeUnit = "us",
+    ) -> None:
+        if time_unit not in ("ns", "us", "ms"):
+            raise SlicetimeError(f"time_unit is {time_unit!r}; use 'ns', 'us' or 'ms'")
+        self.plugins, self._time_unit = plugins, time_unit
+        self.sources: Sequence[Source] = []
+        self._events = None
+        if isinstance(source, str | os.PathLike):
+            self.sources = [source]
+        elif hasattr(source, "lazy"):
+            self._events = source.lazy().collect()
+        elif hasattr(source, "columns"):
+            raise SlicetimeError("events must be in a polars frame; see polars.from_pandas")
+        else:
+            self.sources = list(source)
+        self.title = ", ".join(Path(name_of(each)).name for each in self.sources) or "events"
+        phases = [phases] if isinstance(phases, str) else phases
+        self._given = [parse_phase(each) if isinstance(each, str) else each for each in phases]
+        self._phases = plugins.phases(self._given)
+
+    def tracker(self, *, all_fields: bool, **reading: int) -> Tracker:
+        from slicetime.reading.reader import Reader
+        from slicetime.reading.table import TableReader
+        from slicetime.tracking.catalogue import Catalogue
+        from slicetime.tracking.tracker import Tracker
+
+        catalogue = Catalogue(self._phases, self.plugins.pipelines(self._phases))
+        names, unit = catalogue.vocabulary, self._time_unit
+        if self._events is not None:
+            return Tracker(TableReader(self._events, names, unit), catalogue)
+        reader = Reader(self.sources, names, time_unit=unit, all_fields=all_fields, **reading)
+        return Tracker(reader, catalogue)
+
+    def follow(self, tracker: Tracker) -> Iterator[list[Step]]:
+        from slicetime.tracking.hints import hints
+
+        yield from tracker
+        for hint in hints(tracker.runs, [*self.plugins.given_phases(), *self._given]):
+            warnings.warn(hint, SlicetimeWarning, stacklevel=1)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        from slicetime.tracking.collect import collect_runs
+
+        return collect_runs(self.follow(self.tracker(all_fields=True)), self.title, self.plugins)
+
+    def run(self, number: int | None, option: str = "--run N") -> Run:
+        """Without a number, the first, with a warning if more follow."""
+        if number is None and len(self.runs) > 1:
+            message = f"this is run 1 of {len(self.runs)}; choose another with {option}"
+            warnings.warn(message, SlicetimeWarning, stacklevel=3)
+        _check_number(number, len(self.runs))
+        return self.runs[(number or 1) - 1]
+
+    def chosen_runs(self, number: int | None) -> list[Run]:
+        return self.runs if number is None else [self.run(number)]
+
+    def intervals(self, length_us: int, number: int | None) -> Iterator[tuple[Run, int]]:
+        """Each interval as a run, with its distance from the real run's start."""
+        from slicetime.tracking.intervals import collect_intervals
+
+        tracker, origin = self.tracker(all_fields=True), Origin(self.title, self.plugins, [])
+        for interval, offset_us in collect_intervals(self.follow(tracker), length_us, origin):
+            if number in (None, interval.number):
+                yield interval, offset_us
+        _check_number(number, len(tracker.runs))
+
+
+def _check_number(number: int | None, count: int) -> None:
+    if number is not None and not 1 <= number <= count:
+        raise SlicetimeError(f"there is no run {number}; the trace has {count}, counted from 1")

@@ -1,0 +1,1 @@
+"""From records to runs and their spans."""

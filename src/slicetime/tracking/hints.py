@@ -1,0 +1,66 @@
+"""Telling the user why a phase or a whole trace gave nothing."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from slicetime.model.phase import Phase, spellings
+from slicetime.tracking.follower import Follower
+
+OPENERS = re.compile(r"(?i)(start(?:ed)?|begin|enter|open|in|\?)")
+CLOSERS = (
+    "stop",
+    "stopped",
+    "end",
+    "ended",
+    "done",
+    "finish",
+    "finished",
+    "exit",
+    "leave",
+    "close",
+    "out",
+    ".",
+)
+MAX_LISTED = 16
+
+
+def hints(runs: Sequence[Follower], expected: Iterable[Phase]) -> Iterator[str]:
+    seen = list(dict.fromkeys(name for run in runs for name in run.events_seen))
+    missing = [hint for phase in expected for hint in _missing_events(phase, seen)]
+    yield from missing
+    if missing or any(run.frame_count or "probe" in run.settings for run in runs):
+        return
+    if not all(name.lower() in runs[0].catalogue.vocabulary.code_of for name in seen):
+        flags = " ".join(f"--phase {shlex.quote(text)}" for text in _likely_phases(seen))
+        listed = ", ".join(seen[:MAX_LISTED]) + ", ..." * (len(seen) > MAX_LISTED)
+        yield (
+            f"no frames, as no phase is made of this trace's events: {listed}; "
+            f"try {flags or '--phase NAME=START..STOP'}"
+        )
+
+
+def _missing_events(phase: Phase, seen: list[str]) -> Iterator[str]:
+    by_lower = {name.lower(): name for name in seen}
+    starts = (*spellings(phase.start), *spellings(phase.fallback))
+    for names in (starts, spellings(phase.stop)):
+        if not any(name.lower() in by_lower for name in names):
+            nearest = difflib.get_close_matches(names[0].lower(), by_lower, cutoff=0)
+            yield (
+                f"the phase {phase.name!r} is empty, as the trace has no event {names[0]!r}; "
+                f"the nearest are {', '.join(by_lower[name] for name in nearest)}"
+            )
+
+
+def _likely_phases(seen: list[str]) -> list[str]:
+    """Names that differ only in an opening and a closing word, such as `me_start` and `me_stop`."""
+    by_lower, found = {name.lower(): name for name in seen}, {}
+    for name in seen:
+        for word in OPENERS.finditer(name):
+            before, after = name[: word.start()], name[word.end() :]
+            for closer in CLOSERS:
+                if stop := by_lower.get(f"{before}{closer}{after}".lower()):
+                    stem = (before + after).strip("_-.:/") or "work"
+                    found[name] = f"{stem}={name}..{stop}"
+    return list(found.values())[:MAX_LISTED]

@@ -1,0 +1,107 @@
+"""Sharing a stream's records and settings out among its runs."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from slicetime import limits
+from slicetime.damage import Damage
+from slicetime.errors import SlicetimeError
+from slicetime.reading.odd_lines import Setting
+from slicetime.reading.reader import Reader
+from slicetime.reading.table import TableReader
+from slicetime.tracking.catalogue import Catalogue
+from slicetime.tracking.follower import Follower, Step, Stream
+
+
+class Tracker:
+    def __init__(self, reader: Reader | TableReader, catalogue: Catalogue) -> None:
+        self.reader = reader
+        self.runs: list[Follower] = []
+        self._shared_settings: dict[str, str] = {}
+        self._stream = Stream(catalogue, self._shared_settings, reader.damage, reader.place)
+        self._current: dict[str | None, Follower] = {}
+        # Settings wait for their encoder's next record, which may begin a new run.
+        self._waiting: dict[str | None, list[Setting]] = {}
+
+    def __iter__(self) -> Iterator[list[Step]]:
+        """The steps of each batch: none while a pipe is quiet."""
+        for batch in self.reader:
+            for setting in batch.settings:
+                self._waiting.setdefault(setting.values.get("enc"), []).append(setting)
+            steps = [
+                step
+                for encoder, records in _by_encoder(batch.records)
+                for step in self._follow(encoder, records)
+            ]
+            self._condense_waiting()
+            self.runs.sort(key=lambda run: run.order)
+            for number, run in enumerate(self.runs, 1):
+                run.number = number
+            yield steps
+        for run in self._current.values():
+            self._settle(run, float("inf"))
+        self._condense_waiting()
+        yield [step for run in self._current.values() for step in run.finish()]
+
+    @property
+    def warnings(self) -> list[str]:
+        damage = Damage.sum([self.reader.damage, *(run.damage for run in self.runs)])
+        return damage.describe(self.reader.place)
+
+    def _follow(self, encoder: str | None, records: pl.DataFrame) -> Iterator[Step]:
+        run = self._current.get(encoder) or self._begin(encoder, records)
+        while True:
+            restart = run.find_restart(records)
+            own = records[:restart]
+            if own.height:
+                self._settle(run, own["_line"][-1])
+            yield from run.feed(own)
+            if restart is None:
+                return
+            yield from run.finish()
+            records = records[restart:]
+            run = self._begin(encoder, records)
+
+    def _begin(self, encoder: str | None, records: pl.DataFrame) -> Follower:
+        run = self._current[encoder] = Follower(self._stream, encoder, records["_order"][0])
+        self.runs.append(run)
+        _check_count(len(self._current), limits.ENCODERS, "encoders")
+        _check_count(len(self.runs), limits.RUNS, "runs")
+        return run
+
+    def _settle(self, run: Follower, line: float) -> None:
+        waiting = self._waiting.pop(run.encoder, [])
+        for setting in waiting:
+            if setting.line <= line:
+                run.own_settings |= setting.values
+            else:
+                self._waiting.setdefault(run.encoder, []).append(setting)
+        _check_count(len(run.own_settings), limits.SETTINGS, "settings for one run")
+
+    def _condense_waiting(self) -> None:
+        _check_count(len(self._waiting), limits.ENCODERS, "encoders")
+        for waiting in self._waiting.values():
+            values = {key: value for setting in waiting for key, value in setting.values.items()}
+            _check_count(len(values), limits.SETTINGS, "settings for one run")
+            waiting[:] = [Setting(waiting[0].line, values)]
+        # A settings line that no run has taken, and that names no encoder, holds for all of them.
+        self._shared_settings.clear()
+        for setting in self._waiting.get(None, []):
+            self._shared_settings.update(setting.values)
+
+
+def _by_encoder(records: pl.DataFrame | None) -> list[tuple[str | None, pl.DataFrame]]:
+    if records is None or records.is_empty():
+        return []
+    if "enc" not in records:
+        return [(None, records)]
+    _check_count(records["enc"].n_unique(), limits.ENCODERS, "encoders")
+    return [
+        (encoder, part) for (encoder,), part in records.partition_by("enc", as_dict=True).items()
+    ]
+
+
+def _check_count(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise SlicetimeError(f"the trace has more than {limit:,} {what}; read a part of it")
