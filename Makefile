@@ -17,9 +17,10 @@ lint: .venv/tools
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-# SCRIPT is the path of the original Perl script. ONLY is one of reading, plotting, recording.
+# SCRIPT, MANYCORE and ONLY are explained in docs/performance.md.
 bench: .venv/tools
-	cd tests && ../$(BIN)/python -m benchmarks $(if $(SCRIPT),--script "$(abspath $(SCRIPT))") $(ONLY)
+	cd tests && ../$(BIN)/python -m benchmarks $(if $(SCRIPT),--script "$(abspath $(SCRIPT))") \
+		$(if $(MANYCORE),--manycore "$(abspath $(MANYCORE))") $(ONLY)
 
 # Redraws the manual's pictures and reruns its examples.
 docs: .venv/tools

@@ -69,6 +69,7 @@ def refresh():
         )
     for name, arguments in PICTURES.items():
         run(f"slicetime plot {arguments} -o {name}")
+    run(blocks(ROOT / "docs/predicting.md", "sh")[0])
     run("slicetime report sample_logs/recorded/lookahead.log -o report.html")
     photograph(Path("report.html"), "report.png")
     make_clips("640x360", 150)

@@ -1,5 +1,6 @@
 """What the tests share."""
 
+import lzma
 import os
 import shutil
 import sys
@@ -17,6 +18,8 @@ from slicetime.trace import Trace
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_logs"
 RECORDED = SAMPLES / "recorded"
+PREDICTED = SAMPLES / "predicted"
+CASES = SAMPLES / "cases"
 REPORTS = SAMPLES / "reports"
 SLICETIME = [sys.executable, "-m", "slicetime"]
 
@@ -65,6 +68,10 @@ def summarise(path, chunk_bytes=CHUNK_BYTES, phases=()):
 
 def vocabulary():
     return Trace([], (), Plugins()).tracker(all_fields=False).reader.vocabulary
+
+
+def text_of(path):
+    return lzma.decompress(path.read_bytes()).decode() if path.suffix == ".xz" else path.read_text()
 
 
 def quietly(function, *arguments, **options):

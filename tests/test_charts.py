@@ -33,7 +33,13 @@ def test_formats(slicetime, two_frames, name, magic):
 def test_the_default_window_is_named(texts):
     shown = texts("plot", FRAME_THREADS)
     assert "frames 120 to 143 (24 of 264, from the middle of the run)" in shown
-    assert {"120", "143", "slice: encoding", "join_wait: caller waits at the join"} <= set(shown)
+    assert {
+        "120",
+        "143",
+        "slice: encoding",
+        "join_wait: caller waits at the join",
+        "critical path",
+    } <= set(shown)
 
 
 def test_bars_are_where_the_spans_are(two_frames):

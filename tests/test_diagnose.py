@@ -1,10 +1,13 @@
 """Verdicts on stored and made-up traces, so that a busy machine cannot change them."""
 
+import re
+
 import pytest
 
 from slicetime import load
 from slicetime.analysis.scaling import Trial, recommended, results_of
-from support import RECORDED, SAMPLES
+from slicetime_plugins.x264.critical_path import critical_path
+from support import CASES, PREDICTED, RECORDED, SAMPLES, text_of
 
 
 def calls(*gaps_and_slices_us, copy_us=10):
@@ -35,13 +38,21 @@ def diagnose(slicetime):
     [
         (RECORDED / "cpu.log", "cpu", "--preset fast"),
         (RECORDED / "oversubscribed.log", "cpu", "11 threads are far too many for 1 CPU"),
-        (RECORDED / "contended.log", "cpu", "Stop or move the other work"),
+        (RECORDED / "contended.log", "cpu", "Stop the other programs"),
         (RECORDED / "application_busy.log", "application", "filters cheaper"),
         (RECORDED / "application_paced.log", "application", "Nothing needs to change"),
         (RECORDED / "lookahead.log", "lookahead", "--b-adapt 1"),
         (RECORDED / "lookahead_near_saturation.log", "lookahead", "--b-adapt 1"),
         (RECORDED / "references.log", "references", "--bframes 3"),
         (RECORDED / "threads.log", "threads", "--threads 3"),
+        (PREDICTED / "medium_8_on_8.log.xz", "threads", "--threads 12"),
+        (PREDICTED / "veryfast_8_on_8.log.xz", "lookahead", "--lookahead-threads 4"),
+        (PREDICTED / "medium_24_on_32.log.xz", "references", "several files"),
+        (PREDICTED / "sliced_8_on_8.log.xz", "serial", "--no-sliced-threads"),
+        (PREDICTED / "sliced_11_on_32.log.xz", "workers", "--no-sliced-threads"),
+        (PREDICTED / "beside_busy_loops.log.xz", "cpu", "Stop the other programs"),
+        (CASES / "starved_at_25fps.log.xz", "cpu", "Stop the other programs"),
+        (CASES / "killed_in_lookahead.log.xz", "lookahead", "--b-adapt 1"),
         (SAMPLES / "lookahead_bound.log", "lookahead", "--b-adapt 1"),
         (SAMPLES / "frame_threads_720p.log", "workers", "slicetime record"),
     ],
@@ -52,7 +63,121 @@ def test_known_causes(diagnose, trace, bottleneck, advice):
     assert diagnosis["bottleneck"] == bottleneck
     assert advice in " ".join(diagnosis["advice"])
     assert sum(diagnosis["shares"].values()) == pytest.approx(1)
-    assert diagnosis["changes"] == []
+    assert diagnosis["changes"] == [] or trace.suffix == ".xz"
+    gains = [
+        (each["gain"] is not None, each["gain"] or each["gain_at_most"])
+        for each in diagnosis["remedies"]
+    ]
+    assert gains == sorted(gains, reverse=True)
+    assert all(gain >= 0.05 for _, gain in gains)
+    if bottleneck == "cpu":
+        assert not any("--threads" in (each["x264"] or ()) for each in diagnosis["remedies"])
+
+
+def test_encodes_side_by_side_are_short_of_cpus(slicetime):
+    document = slicetime("diagnose", "--json", CASES / "four_encodes_on_two_cpus.log.xz").json
+    assert [run["bottleneck"] for run in document["runs"]] == ["cpu"] * 4
+    assert (document["job"], "idle" in str([run["advice"] for run in document["runs"]])) == (
+        None,
+        False,
+    )
+
+
+def test_idle_cpus_show_that_no_other_program_is_to_blame(diagnose, write):
+    text = text_of(PREDICTED / "beside_busy_loops.log.xz")
+    diagnosis = diagnose(
+        write(re.sub(r"cpu_idle=\S+ cpu_others=\S+", "cpu_idle=0.9 cpu_others=0", text))
+    )
+    assert "other programs" not in diagnosis["summary"]
+    assert (diagnosis["remedies"], "They disagree" in diagnosis["evidence"][-1]) == ([], True)
+
+
+def test_no_more_threads_are_offered_where_other_programs_fill_the_machine(diagnose, write):
+    diagnosis = diagnose(
+        write((RECORDED / "threads.log").read_text() + "# slicetime cpu_idle=0.01 cpu_others=0.99")
+    )
+    assert diagnosis["bottleneck"] == "cpu"
+    assert "--threads" not in str(diagnosis["remedies"])
+
+
+def test_an_unfinished_interval_counts_up_to_the_end(diagnose):
+    evidence = diagnose(CASES / "killed_in_lookahead.log.xz")["evidence"]
+    assert "The lookahead thread is busy 100% of the time." in evidence
+
+
+@pytest.mark.parametrize(("name", "limiting"), [("ladder_ffmpeg5", 3), ("ladder_ffmpeg9", 1)])
+def test_a_ladder_is_held_back_by_one_rung(slicetime, name, limiting):
+    document = slicetime("diagnose", "--json", CASES / f"{name}.log.xz").json
+    assert document["job"] == {"limited_by": limiting, "bottleneck": "threads"}
+    for run in document["runs"]:
+        assert bool(run["remedies"]) == (run["run"] == limiting)
+        assert "disk" not in str(run["advice"])
+
+
+def test_rungs_are_compared_by_size(slicetime):
+    ladders = (CASES / f"ladder_ffmpeg{version}.log.xz" for version in (5, 9))
+    runs = slicetime("compare", "--json", *ladders).json["runs"]
+    assert [run["run"] for run in runs] == [1, 2, 3]
+    assert not any("resolution" in run["settings"] for run in runs)
+
+
+def test_a_near_tie_is_called_one(diagnose):
+    diagnosis = diagnose(RECORDED / "sliced.log")
+    assert (diagnosis["bottleneck"], diagnosis["tied_with"]) == ("cpu", "serial")
+    assert diagnose(RECORDED / "cpu.log")["tied_with"] is None
+
+
+def test_ffmpeg_gets_one_string_with_what_the_user_passes(diagnose, write):
+    given = "# slicetime program=ffmpeg given_params=keyint=60:threads=8\n"
+    remedy = diagnose(write(text_of(PREDICTED / "veryfast_8_on_8.log.xz") + given))["remedies"][1]
+    assert remedy["ffmpeg"] == ["-x264-params", "keyint=60:threads=8:lookahead-threads=4"]
+    remedy = diagnose(write(text_of(PREDICTED / "medium_8_on_8.log.xz") + given))["remedies"][0]
+    assert remedy["ffmpeg"] == ["-x264-params", "keyint=60:threads=12"]
+
+
+@pytest.mark.parametrize(
+    ("trace", "old", "new", "never"),
+    [
+        ("references.log", "cabac=1", "cabac=0", "--bframes"),
+        ("references.log", "rc=crf", "rc=2pass", "--bframes"),
+        ("cpu.log", "rc=crf", "rc=2pass", "--preset"),
+        ("lookahead.log", "cpu_quota=none", "given_options=pass", "--bframes"),
+    ],
+)
+def test_no_remedy_breaks_a_profile_or_a_second_pass(diagnose, write, trace, old, new, never):
+    assert never in str(diagnose(RECORDED / trace)["remedies"])
+    assert never not in str(
+        diagnose(write((RECORDED / trace).read_text().replace(old, new)))["remedies"]
+    )
+
+
+def test_a_bound_holds_for_the_encode_that_followed_it(diagnose):
+    before, after = diagnose(RECORDED / "lookahead.log"), diagnose(RECORDED / "lookahead_fixed.log")
+    (remedy,) = (each for each in before["remedies"] if each["x264"] == ["--b-adapt", "1"])
+    assert remedy["gain"] is None
+    assert remedy["gain_at_most"] >= after["fps"] / before["fps"] - 1
+
+
+def test_the_critical_path_crosses_to_the_thread_that_was_waited_for(two_frames):
+    links = critical_path(load(two_frames), 1000, 2742)
+    assert links["start_us"][1:].to_list() == links["end_us"][:-1].to_list()
+    # The first frame was done before its join, so only the second one's slice held the caller up.
+    assert links.filter(phase="slice").select("frame", "start_us", "end_us").rows() == [
+        (1, 1954, 2655)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("trace", "phase"),
+    [
+        ("lookahead.log", "lookahead"),
+        ("references.log", "slice"),
+        ("application_busy.log", "between_frames"),
+    ],
+)
+def test_the_critical_path_is_mostly_in_the_planted_cause(diagnose, trace, phase):
+    path = diagnose(RECORDED / trace)["critical_path"]
+    assert (path[phase] > 0.7, sum(path.values())) == (True, pytest.approx(1))
 
 
 def test_shares_split_the_wall_time(diagnose, write):
@@ -138,6 +263,6 @@ def test_settings_that_differ_are_listed(slicetime):
 def test_the_fewest_threads_near_the_best_are_recommended():
     speeds = {1: [50, 52, 10], 2: [98], 4: [100]}
     trials = [Trial(n, n, fps, None, None, "cpu") for n in speeds for fps in speeds[n]]
-    results = results_of(trials)
+    results = results_of(trials, {})
     assert [result.speedup for result in results] == [1, 1.96, 2]
     assert recommended(results) == 2

@@ -9,11 +9,11 @@ import typer
 import slicetime as library
 from slicetime import cli, hooks
 from slicetime.analysis.scaling import Result
-from support import RECORDED, REPORTS
+from support import CASES, RECORDED, REPORTS
 
 PINNED = Path(__file__).with_name("surface.txt")
 # Their keys are data: the names of settings, phases and frame types.
-NAMED_BY_DATA = ("settings", "phases", "phases_us", "frame_types")
+NAMED_BY_DATA = ("settings", "phases", "phases_us", "frame_types", "critical_path")
 
 
 def parameters(owner, function):
@@ -55,6 +55,7 @@ def keys(path, value):
 def data_names(slicetime):
     trace, other = RECORDED / "cpu.log", RECORDED / "lookahead.log"
     commands = [["stats", trace], ["diagnose", trace, "--fps", 60], ["compare", trace, other]]
+    commands += [["predict", trace], ["diagnose", CASES / "ladder_ffmpeg5.log.xz"]]
     for command in commands:
         yield from keys(f"json {command[0]}", slicetime(*command, "--json").json)
     for path in REPORTS.iterdir():

@@ -2,8 +2,8 @@
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.hooks import hookimpl
-from slicetime.library import diagnose, load, load_report, load_runs, plot
-from slicetime.model.diagnosis import Diagnosis, Remedy
+from slicetime.library import diagnose, load, load_report, load_runs, plot, predict
+from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
 from slicetime.model.phase import Phase
 from slicetime.model.pipeline import Average, Look, Pipeline
 from slicetime.model.results import Bars, Metric, Report, Track
@@ -18,6 +18,7 @@ __all__ = [
     "Metric",
     "Phase",
     "Pipeline",
+    "Prediction",
     "Remedy",
     "Report",
     "Run",
@@ -30,5 +31,6 @@ __all__ = [
     "load_report",
     "load_runs",
     "plot",
+    "predict",
     "read_text",
 ]

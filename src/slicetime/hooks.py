@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from slicetime import Diagnosis, Metric, Phase, Pipeline, Report, Run, Track
+    import polars as pl
+
+    from slicetime import Diagnosis, Metric, Phase, Pipeline, Prediction, Report, Run, Track
 
 hookspec = pluggy.HookspecMarker("slicetime")
 hookimpl = pluggy.HookimplMarker("slicetime")
@@ -40,6 +42,18 @@ def slicetime_diagnose(
     run: Run, others: Sequence[Run], options: Mapping[str, Any]
 ) -> Diagnosis | None:
     """Say what limits a run, or return None if it is not yours. `others` share its trace."""
+
+
+@hookspec(firstresult=True)
+def slicetime_predict(
+    run: Run, others: Sequence[Run], options: Mapping[str, Any]
+) -> Prediction | None:
+    """Give a run's speed under the settings in `options`."""
+
+
+@hookspec(firstresult=True)
+def slicetime_critical_path(run: Run, start_us: int, end_us: int) -> pl.DataFrame | None:
+    """Give `phase`, `frame`, `tid`, `start_us` and `end_us` of what set the pace in this time."""
 
 
 @hookspec(firstresult=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -17,11 +17,13 @@ from slicetime.profiles import read_report
 from slicetime.reading.source import Source
 from slicetime.trace import Trace
 from slicetime.tracking.run import Run
-from slicetime.values import frame_range
+from slicetime.values import frame_range, prediction_options, rate
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
+
+Counts = int | str | Iterable[int | str]
 
 
 def load_runs(
@@ -61,10 +63,25 @@ def diagnose(run: Run, fps: float | None = None) -> Diagnosis:
     from slicetime.analysis.diagnosis import diagnosis_of
     from slicetime.output.diagnosis_text import diagnosis_text
 
-    if fps is not None and not 0 < fps < 1e9:
-        raise SlicetimeError(f"fps is {fps}; give a rate above 0")
-    diagnosis = diagnosis_of(run, fps=fps)
+    diagnosis = diagnosis_of(run, fps=None if fps is None else rate(fps))
     return _PrintedDiagnosis(**vars(diagnosis), text=diagnosis_text(run, diagnosis))
+
+
+def predict(
+    run: Run,
+    cpus: Counts | None = None,
+    threads: Counts | None = None,
+    *,
+    jobs: Counts | None = None,
+    faster: str | Iterable[str] | Mapping[str, float] | None = None,
+    fps: float | None = None,
+    **counts: Counts,
+) -> pl.DataFrame:
+    """A row for each combination, as the command gives. `counts` are the encoder's own options."""
+    from slicetime.analysis.diagnosis import prediction_of
+
+    options = prediction_options(faster, fps, cpus=cpus, threads=threads, jobs=jobs, **counts)
+    return prediction_of(run, **options).results
 
 
 def plot(

@@ -1,11 +1,15 @@
 """Options as people type them, for the commands and the library."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from slicetime.errors import SlicetimeError
 
 LAST_FRAME = 2**63 - 1
 EVERY_FRAME = range(LAST_FRAME + 1)
+# With a decimal point or comma. Three digits after a comma could be thousands, and are refused.
+NUMBER = r"([0-9]{1,9}(?:\.[0-9]*|,[0-9]{1,2})?(?:e-?[0-9])?|\.[0-9]+)"
 
 
 def frame_range(text: str) -> range:
@@ -17,9 +21,62 @@ def frame_range(text: str) -> range:
     return range(first, last + 1)
 
 
-def counts(text: str, option: str) -> list[int]:
+def counts(given: str | int | Iterable[str | int], option: str) -> list[int]:
     """Such as `4,8,auto`, where `auto` gives 0."""
+    text = (
+        str(given)
+        if isinstance(given, str) or not isinstance(given, Iterable)
+        else ",".join(map(str, given))
+    )
     words = [word.replace("auto", "0") for word in re.split(r"[,;\s]+", text.lower().strip(",; "))]
     if not all(re.fullmatch(r"[0-9]{1,5}", word) for word in words):
         raise SlicetimeError(f"cannot read {option} {text!r}; write counts like 1,2,4")
     return list(dict.fromkeys(map(int, words)))
+
+
+def rate(given: str | float) -> float:
+    """Such as `30`, `29.97 fps` or `30000/1001`."""
+    found = re.fullmatch(
+        rf"{NUMBER}(?:\s*[/:]\s*{NUMBER})?\s*(?:fps|hz)?", str(given).strip().lower()
+    )
+    if (
+        not found
+        or not (divisor := _number(found[2] or "1"))
+        or not 1e-3 <= _number(found[1]) / divisor < 1e9
+    ):
+        raise SlicetimeError(f"cannot read the rate {given!r}; write 30, 29.97 or 30000/1001")
+    return _number(found[1]) / divisor
+
+
+def percentage(given: str | float) -> float:
+    """Such as `5` or `5%`, both of which give 5."""
+    if not (found := re.fullmatch(rf"([-+]?){NUMBER}\s*%?", str(given).strip())):
+        raise SlicetimeError(f"cannot read the percentage {given!r}; write 5 or 5%")
+    return _number(found[1] + found[2])
+
+
+def prediction_options(
+    faster: str | Iterable[str] | Mapping[str, float] | None, fps: str | float | None, **lists: Any
+) -> dict[str, object]:
+    """`faster` is written `PHASE=20%`, or maps phases to fractions. `lists` are of counts."""
+    options = {
+        n: counts(given, f"--{n.replace('_', '-')}")
+        for n, given in lists.items()
+        if given is not None
+    }
+    if zero := [name for name in ("cpus", "jobs") if 0 in options.get(name, ())]:
+        raise SlicetimeError(f"--{zero[0]} must be at least 1")
+    if not isinstance(faster, Mapping):
+        pairs = [
+            text.partition("=") for text in ([faster] if isinstance(faster, str) else faster or ())
+        ]
+        if not all(sign for _, sign, _ in pairs):
+            raise SlicetimeError("cannot read --faster; write PHASE=20%")
+        faster = {name.strip(): percentage(part) / 100 for name, _, part in pairs}
+    if not all(-10 <= part <= 1 for part in faster.values()):
+        raise SlicetimeError("--faster takes away a part of a phase's time, so at most 100%")
+    return {**options, "faster": faster, "fps": None if fps is None else rate(fps)}
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

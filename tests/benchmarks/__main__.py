@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import recording
+from benchmarks import predicting, recording
 from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
@@ -70,11 +70,17 @@ def plotting(folder, options):
         report("size of the SVG", chart.stat().st_size / 1e6, "MB", at_most=5)
 
 
-PARTS = {"reading": reading, "plotting": plotting, "recording": recording.overhead}
+PARTS = {
+    "reading": reading,
+    "plotting": plotting,
+    "recording": recording.overhead,
+    "predicting": predicting.predicting,
+}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("only", nargs="?", choices=PARTS)
 parser.add_argument("--script", help="the original Perl script")
+parser.add_argument("--manycore", help="a command that runs a program as if on N cores")
 parser.add_argument("--rounds", type=int, default=5)
 options = parser.parse_args()
 print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")

@@ -1,5 +1,6 @@
 """Long traces, made by repeating a real one with its frames and its clock running on."""
 
+import lzma
 import re
 import sys
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import polars as pl
 
 SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
+RECORDING = SEED.with_name("predicted") / "veryfast.log.xz"
+RUNNING = ("f", "t", "cpu", "process_cpu", "helpers_cpu", "awaited", "pts")
 SHAPES = ("clean", "prefixed", "fields", "recorded", "docker")
 PROGRESS = "[41.7%] {}/3000000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
 
@@ -42,6 +45,40 @@ def write_trace(path, shape, line_count):
     pl.select(text).write_csv(path, include_header=False, quote_style="never")
 
 
+def write_recording(path, _, frame_count):
+    """A real recording, repeated with its frames, clocks and counters running on."""
+    lines = lzma.decompress(RECORDING.read_bytes()).decode().splitlines()
+    records = pl.Series("text", [line for line in lines if line.startswith("f=")]).to_frame()
+    numbers = {
+        key: pl.col("text").str.extract(rf"(?:^| ){key}=(\d+)").cast(pl.Int64) for key in RUNNING
+    }
+    event = pl.col("text").str.extract(r"^\S+ \S+ (\S+)")
+    tid = pl.col("text").str.extract(r" tid=(\d+)")
+    rest = pl.col("text").str.replace_all(rf"^\S+ \S+ \S+| (?:{'|'.join(RUNNING)})=\d+", "")
+    records = records.select(**numbers, event=event, tid=tid, rest=rest)
+    spans = {key: pl.col(key).max() + 1000 for key in ("process_cpu", "helpers_cpu")}
+    spans |= dict.fromkeys(
+        ("f", "pts", "awaited"), pl.lit(records.filter(event="encode_stop").height)
+    )
+    spans |= {"t": pl.max("t") - pl.min("t") + 100, "cpu": pl.max("cpu").over("tid") + 10}
+    with Path(path).open("wb") as file:
+        file.write("".join(f"{line}\n" for line in lines if line[0] == "#").encode())
+        laps = -(-frame_count // records.filter(event="encode_stop").height)
+        records = records.with_columns(span.alias(f"{key}_span") for key, span in spans.items())
+        for first in range(0, laps, 200):
+            part = pl.DataFrame({"lap": range(first, min(laps, first + 200))}).join(
+                records, how="cross"
+            )
+            value = {key: pl.col(key) + pl.col("lap") * pl.col(f"{key}_span") for key in RUNNING}
+            fields = [pl.format(f" {key}={{}}", value[key]).fill_null("") for key in RUNNING[2:]]
+            head = pl.format("f={} t={} {}", value["f"], value["t"], "event")
+            ids, others = (
+                pl.col("rest").str.extract(r"^( tid=\d+ enc=\d+)(.*)", n) for n in (1, 2)
+            )
+            text = pl.concat_str(head, ids, *fields, others)
+            part.select(text).write_csv(file, include_header=False, quote_style="never")
+
+
 def write_hostile(path, shape, size):
     if shape == "unending":
         text = pl.format("f={} t={} slice_start", pl.int_range(size), pl.int_range(size))
@@ -54,4 +91,5 @@ def write_hostile(path, shape, size):
 
 if __name__ == "__main__":
     path, shape, size = sys.argv[1:]
-    (write_trace if shape in SHAPES else write_hostile)(path, shape, int(size))
+    writers = dict.fromkeys(SHAPES, write_trace) | {"recording": write_recording}
+    writers.get(shape, write_hostile)(path, shape, int(size))

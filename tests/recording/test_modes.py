@@ -141,23 +141,3 @@ def test_the_probe_compiles_without_a_warning():
     strict = *compiler.FLAGS, "-Wall", "-Wextra", "-Werror"
     first, *others = compiler.SOURCES.glob("*.c")
     assert Path(compiled(first, "probe.so", *others, *strict, *compiler.LIBRARIES)).is_file()
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "percent"),
-    [
-        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "150000 100000"}, 150),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "25000", "cpu/cpu.cfs_period_us": "50000"}, 50),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "50000"}, sys.maxsize),
-    ],
-)
-def test_the_tightest_cgroup_quota_is_found(write, membership, files, percent):
-    write(f"{membership}\n", "cgroup")
-    for name, content in files.items():
-        Path("mount", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("mount", name).write_text(content)
-    main = (
-        '#include "machine.c"\nint main() { printf("%ld", cpu_quota_percent("cgroup", "mount")); }'
-    )
-    quota = compiled(write(main, "main.c"), "quota", f"-I{compiler.SOURCES}")
-    assert int(subprocess.check_output(quota)) == percent

@@ -13,6 +13,7 @@ def test_a_sweep_keeps_its_traces_and_goes_on_after_a_failure(slicetime):
     outcome = slicetime("sweep", *options, "--", *failing_at_3, *ENCODE, "threads={threads}")
     one, two = outcome.json["results"]
     assert (one["threads"], one["speedup"], one["trials"], two["threads"]) == (1, 1, 2, 2)
+    assert min(one["predicted_fps"], two["predicted_fps"]) > 0
     assert two["speedup"] == two["fps"] / one["fps"]
     assert [failure["threads"] for failure in outcome.json["failures"]] == [3, 3]
     assert {"threads2_2.log", "scaling.png"} <= {path.name for path in Path("kept").iterdir()}

@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slicetime import Run
+from slicetime_plugins.x264.pipeline import X264
 
-STAGES = ("application", "lookahead", "serial", "workers", "unknown")
+STAGES = tuple(X264.stages)
 # What the caller is in from each of its events until its next.
 STAGE_AFTER = {
     "encode_start": "serial",
@@ -49,10 +50,32 @@ class Caller:
         # When a call's return is not logged, the encoder's time and the application's are one.
         unreturned = (following == "encode_start") & (stage != "application")
         stage = pl.when(unreturned).then(pl.lit("unknown", pl.Enum(STAGES))).otherwise(stage)
-        self._stage = self.events.select(stage.to_physical()).to_series().to_numpy()[:-1]
+        self._stage = self.events.select(stage.to_physical()).to_series().to_numpy()
         self._t_us = self.events["t_us"].cum_max().to_numpy() - run.start_us
-        self._elapsed_us = self._running_totals(np.diff(self._t_us))
-        self._cpu_us = self._running_totals(self._cpu_steps()) if "cpu" in run.fields else None
+        # The last stage lasts to the end of the trace.
+        self._edges_us = np.append(self._t_us, np.max(self._t_us, initial=run.wall_us))
+        self._elapsed_us = self._running_totals(np.diff(self._edges_us))
+        self.cpu_steps_us = self._cpu_steps() if "cpu" in run.fields else pl.Series(dtype=pl.Int64)
+        """The caller's CPU time from each event to its next."""
+        steps_us = self.cpu_steps_us.to_numpy()
+        self._cpu_us = self._running_totals(steps_us) if "cpu" in run.fields else None
+        has_pts = pl.col("pts").is_not_null() if "pts" in run.fields else True
+        self.is_picture = ((event == "encode_start") & has_pts).alias("picture")
+        self.pictures_us = np.compress(self.events.select(self.is_picture).to_series(), self._t_us)
+
+    @property
+    def process_cpu_us(self) -> float:
+        """From the first call to the last. 0 if it was not recorded."""
+        if "process_cpu" not in self.events:
+            return 0
+        return self.events.select(pl.max("process_cpu") - pl.min("process_cpu")).item() or 0
+
+    def pictures_held(self, *names: str) -> int | None:
+        """How many went in before the call in which one of these events first came."""
+        times_us = self.times_of(*names)
+        if not len(times_us) or self.events["frame"][0] != 0:
+            return None
+        return max(0, int((self.pictures_us <= times_us[0]).sum()) - 1)
 
     def times_of(self, *names: str) -> NDArray[np.int64]:
         """From the run's start, like every time here."""
@@ -66,11 +89,11 @@ class Caller:
     def cpu_us(self, start_us: int, end_us: int) -> dict[str, float] | None:
         return self._between(self._cpu_us, start_us, end_us) if self._cpu_us else None
 
-    def _cpu_steps(self) -> NDArray[np.int64]:
+    def _cpu_steps(self) -> pl.Series:
         step = pl.col("cpu").diff().clip(0)
         if "tid" in self.events:
             step = pl.when(pl.col("tid").diff() == 0).then(step)
-        return self.events.select(step.fill_null(0)).to_series().to_numpy()[1:]
+        return self.events.select(step.shift(-1).fill_null(0)).to_series()
 
     def _running_totals(self, steps: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
         return {
@@ -85,8 +108,8 @@ class Caller:
             return dict.fromkeys(STAGES, 0.0)
 
         def at(total: NDArray[np.float64], t_us: int) -> float:
-            after = int(np.searchsorted(self._t_us, t_us))
+            after = int(np.searchsorted(self._edges_us, t_us))
             near = slice(max(0, after - 1), after + 1)
-            return float(np.interp(t_us, self._t_us[near], total[near]))
+            return float(np.interp(t_us, self._edges_us[near], total[near]))
 
         return {name: at(total, end_us) - at(total, start_us) for name, total in totals.items()}

@@ -1,9 +1,9 @@
 """The settings that a diagnosis reasons with. Each is None if the trace does not give it."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from slicetime_plugins.x264.words import counted
 
@@ -20,7 +20,6 @@ PRESET_BY_SUBME = {
     10: "veryslow",
     11: "placebo",
 }
-MAX_THREADS = 128
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,25 @@ class Setup:
         return self.count("sliced_threads") == 1
 
     @property
+    def wants_slices(self) -> bool:
+        """With one thread x264 turns slices off, so only the command shows the wish."""
+        return self.sliced or (self.threads == 1 and self.settings.get("given_slices") == "1")
+
+    @property
+    def given_params(self) -> dict[str, str]:
+        """What the command passed in ffmpeg's `-x264-params`."""
+        text = unquote(self.settings.get("given_params", ""))
+        pairs = (pair.partition("=") for pair in re.split(r"(?<!\\):", text) if pair)
+        return {name.replace("_", "-"): value for name, _, value in pairs}
+
+    @property
+    def knows_command(self) -> bool:
+        return "program" in self.settings
+
+    def was_given(self, option: str) -> bool:
+        return option in (*self.settings.get("given_options", "").split(","), *self.given_params)
+
+    @property
     def capacity(self) -> float | None:
         """How many CPUs' worth of time the process may use."""
         return min(filter(None, map(self.number, ("cpus", "cpu_quota"))), default=None)
@@ -66,25 +84,52 @@ class Setup:
         return self.capacity != self.number("cpus")
 
     @property
-    def macroblock_rows(self) -> int | None:
-        found = re.fullmatch(r"[0-9]+x([0-9]{1,6})", self.settings.get("resolution", ""))
-        return math.ceil(int(found[1]) / 16) if found else None
+    def height(self) -> int:
+        """0 if the trace does not give it."""
+        found = re.fullmatch(r"[0-9]+x([0-9]{1,5})", self.settings.get("resolution", ""))
+        return int(found[1]) if found else 0
 
     @property
-    def most_threads(self) -> int:
-        """The most that x264 finds a use for at this picture height."""
-        rows = self.macroblock_rows or 4 * MAX_THREADS
-        return max(1, min(MAX_THREADS, rows // (4 if self.sliced else 2)))
+    def rows(self) -> int:
+        return -(-self.height // 16)
 
     @property
-    def fitting_threads(self) -> int | None:
-        """What x264 would choose if it knew of the quota."""
-        if self.capacity is None:
-            return None
-        return max(1, min(self.most_threads, int(self.capacity * (1 if self.sliced else 1.5))))
+    def vector_range(self) -> int:
+        """The level is not recorded, so this is the range of the level usual at this size."""
+        return 512 if self.height > 576 else 256 if self.height > 288 else 128
+
+    @property
+    def is_second_pass(self) -> bool:
+        return self.settings.get("rc") == "2pass"
+
+    @property
+    def has_two_passes(self) -> bool:
+        """A first pass shows in the command, or in analysis too plain for its lookahead."""
+        plain = (
+            self.count("ref") == 1 and self.settings.get("me") == "dia" and self.count("subme") == 2
+        )
+        return self.is_second_pass or plain or self.was_given("pass")
+
+    @property
+    def b_frame_depth(self) -> int:
+        """The pictures that x264 holds to place its B-frames."""
+        b_frames = self.count("bframes") or 0
+        return (
+            4 * max(b_frames, 3)
+            if self.count("b_adapt") == 2 and not self.is_second_pass
+            else b_frames
+        )
+
+    @property
+    def depth(self) -> int:
+        """The pictures that the lookahead holds."""
+        return max(
+            self.b_frame_depth, 0 if self.is_second_pass else self.count("rc_lookahead") or 0
+        )
 
     @property
     def faster_preset(self) -> str | None:
-        subme = self.count("subme")
+        by_name = {name: level for level, name in PRESET_BY_SUBME.items()}
+        subme = by_name.get(self.settings.get("given_preset", ""), self.count("subme"))
         faster = [name for level, name in PRESET_BY_SUBME.items() if level < (subme or 0)]
         return faster[-1] if faster else None

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from slicetime_plugins.x264.measures import Measures, Meter
-from slicetime_plugins.x264.verdict import keeps_pace
+from slicetime_plugins.x264.figures import Figures, Measurer
+from slicetime_plugins.x264.model import keeps_pace
 from slicetime_plugins.x264.words import counted, duration
 
 WORST_FRAMES = 5
@@ -45,39 +44,34 @@ class Live:
     worst: list[Stall]
 
 
-def delays(meter: Meter, fps: float) -> dict[str, Delay]:
+def delays(measurer: Measurer, fps: float) -> dict[str, Delay]:
     """Counted from the calls that fill the encoder, so the trace must have its beginning."""
-    caller, setup = meter.caller, meter.setup
-    returned = caller.times_of("encode_stop")
-    started = caller.times_of("thread_create", "start", "slice_start")
-    if not (len(returned) and len(started)) or caller.events["frame"][0] != 0:
+    caller, setup = measurer.caller, measurer.setup
+    buffered = caller.pictures_held("thread_create", "start", "slice_start")
+    if buffered is None or (total := caller.pictures_held("encode_stop")) is None:
         return {}
-    calls = caller.events.filter(pl.col("event") == "encode_start")
-    calls_us = (calls.drop_nulls("pts") if "pts" in calls else calls)["t_us"] - meter.run.start_us
-    buffered, total = (max(0, int((calls_us < t[0]).sum()) - 1) for t in (started, returned))
-    if (b_frames := setup.count("bframes")) is None:
+    if setup.count("bframes") is None:
         frames = {"lookahead_and_b_frames": buffered}
     else:
-        if setup.count("b_adapt") == 2:
-            b_frames = 4 * max(b_frames, 3)
+        b_frames = setup.b_frame_depth
         frames = {"lookahead": max(0, buffered - b_frames), "b_frames": min(buffered, b_frames)}
     frames["frame_threads"] = max(0, total - buffered)
     return {cause: Delay(count, count * 1000 / fps) for cause, count in frames.items()}
 
 
-def live(meter: Meter, steady: Measures, ceilings_fps: dict[str, float], fps: float) -> Live:
+def live(measurer: Measurer, steady: Figures, ceilings_fps: dict[str, float], fps: float) -> Live:
     """A frame is late if the output is over a frame behind. Time gained cannot be saved up."""
-    period_us, outputs_us = 1e6 / fps, meter.outputs_us
+    period_us, outputs_us = 1e6 / fps, measurer.outputs_us
     gaps_us = np.diff(outputs_us, prepend=outputs_us[0])
     behind_us = outputs_us - period_us * np.arange(len(outputs_us))
     backlog_us = behind_us - np.minimum.accumulate(behind_us)
     late = backlog_us > period_us
     edges = np.flatnonzero(np.diff(late, prepend=False, append=False))
 
-    frames, worst = meter.outputs["frame"], []
+    frames, worst = measurer.outputs["frame"], []
     for at in np.argsort(-gaps_us * late, kind="stable")[:WORST_FRAMES].tolist():
         if late[at] and gaps_us[at] > period_us:
-            elapsed = meter.caller.elapsed_us(int(outputs_us[at - 1]), int(outputs_us[at]))
+            elapsed = measurer.caller.elapsed_us(int(outputs_us[at - 1]), int(outputs_us[at]))
             worst.append(Stall(frames[at], int(gaps_us[at]), max(elapsed, key=elapsed.__getitem__)))
 
     paced = keeps_pace(steady, fps)

@@ -15,7 +15,7 @@ from slicetime.tracking.run import Run
 BATCHES, T = 10, 2.262
 MIN_SAMPLES = 5 * BATCHES
 # These differ between any two recordings.
-INCIDENTAL_SETTINGS = ("pid",)
+INCIDENTAL_SETTINGS = ("pid", "cpu_idle", "cpu_others", "cpu_waiting", "cpu_throttled")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,15 @@ def compare_traces(before: Sequence[Run], after: Sequence[Run]) -> list[Comparis
         raise SlicetimeError(
             f"the traces have {len(before)} and {len(after)} runs; choose one with --run N"
         )
+    if sorted(map(_size, before)) == sorted(map(_size, after)):
+        # A ladder's rungs may open in any order. Runs of one size keep theirs.
+        pairs = zip(sorted(before, key=_size), sorted(after, key=_size), strict=True)
+        return [compare_runs(*pair) for pair in sorted(pairs, key=lambda pair: pair[1].number)]
     return [compare_runs(*pair) for pair in zip(before, after, strict=True)]
+
+
+def _size(run: Run) -> str:
+    return run.settings.get("resolution", "")
 
 
 def slowdown_failures(comparisons: Sequence[Comparison], percent: float | None) -> list[str]:

@@ -19,6 +19,7 @@ from slicetime.tracking.run import Run
 # What one page holds, over all its runs. Beyond this a browser is slow to open it.
 MAX_RUNS, MAX_FRAMES, MAX_SPANS = 50, 200_000, 4_000_000
 VIEWS: tuple[View, ...] = ("frame", "thread")
+PATH_FRAMES = 20_000
 SLOWEST = 10
 BINS = 32
 
@@ -49,7 +50,10 @@ def overviews(
         if held.height:
             shown = range(held["frame"][0], held["frame"][-1] + 1)
             tracks = tracks_on(run, profiles, offset_s)
-            timelines = {view: build_timeline(run, view, shown, tracks) for view in VIEWS}
+            timelines = {
+                view: build_timeline(run, view, shown, tracks, path_frames=PATH_FRAMES)
+                for view in VIEWS
+            }
         overview = Overview(
             run=run,
             stats=run_stats(run),

@@ -1,7 +1,7 @@
 """How speed grows with the thread count, from repeated trials."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # A gain smaller than this is not worth more threads' latency and memory.
@@ -33,9 +33,10 @@ class Result:
     latency_us: float | None
     kbps: float | None
     bottleneck: str
+    predicted_fps: float | None
 
 
-def results_of(trials: Sequence[Trial]) -> list[Result]:
+def results_of(trials: Sequence[Trial], predicted_fps: Mapping[int, float]) -> list[Result]:
     """By thread count. The speed-up is over the first."""
     counts = sorted({trial.threads for trial in trials}, key=lambda n: (n == AUTO, n))
     groups = [[trial for trial in trials if trial.threads == count] for count in counts]
@@ -52,6 +53,7 @@ def results_of(trials: Sequence[Trial]) -> list[Result]:
             latency_us=_median([trial.latency_us for trial in group]),
             kbps=_median([trial.kbps for trial in group]),
             bottleneck=statistics.mode(trial.bottleneck for trial in group),
+            predicted_fps=predicted_fps.get(group[0].threads),
         )
         for group, fps in zip(groups, speeds, strict=True)
     ]

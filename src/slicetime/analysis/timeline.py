@@ -20,6 +20,8 @@ View = Literal["frame", "thread"]
 
 # Enough rows to see a pattern, and few enough to read each.
 WINDOW_FRAMES = 24
+# Over more frames than this, a line for the critical path would hide the bars.
+PATH_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Timeline:
     bars: dict[str, pl.DataFrame]
     """By phase: `row`, `frame`, `start_us`, `end_us`, and `part` of `parts` that share a row."""
     styles: dict[str, Style]
+    path: pl.DataFrame
+    """The critical path: `row`, `start_us` and `end_us`, in order."""
     start_us: int
     end_us: int
     caption: str
@@ -61,6 +65,7 @@ def build_timeline(
     frames: range | None,
     more_tracks: Sequence[Track] = (),
     window: int = WINDOW_FRAMES,
+    path_frames: int = PATH_FRAMES,
 ) -> Timeline:
     """Without `frames`, it shows `window` frames from the middle of the run."""
     if more_tracks and frames is None:
@@ -98,6 +103,11 @@ def build_timeline(
         if inferred:
             caption += "; worker lanes are inferred, not taken from thread ids"
 
+    path = pl.DataFrame(schema=dict.fromkeys(("row", "start_us", "end_us"), pl.Int64))
+    if bars and shown.height <= path_frames:
+        links = origin_of(run).plugins.critical_path(run, start_us, end_us)
+        path = path if links is None else _path_in_rows(links, bars, view)
+
     times = pl.col("start_us", "end_us") - run.start_us
     columns = "row", "frame", times, "part", "parts"
     bars = {name: table.select(columns) for name, table in bars.items() if table.height}
@@ -109,6 +119,7 @@ def build_timeline(
         rows=rows,
         bars=bars,
         styles=styles_of(run, bars, by_thread=view == "thread"),
+        path=path.select("row", times),
         start_us=start_us - run.start_us,
         end_us=max(end_us, start_us + 1) - run.start_us,
         caption=caption,
@@ -149,6 +160,18 @@ def _in_rows(spans: pl.DataFrame, frames: pl.Series) -> pl.DataFrame:
     spans = spans.filter(pl.col("frame").is_between(frames[0], frames[-1])).rechunk()
     rows = pl.Series(np.searchsorted(frames.to_numpy(), spans["frame"].to_numpy()), dtype=pl.UInt32)
     return spans.with_columns(row=rows).filter(frames[rows] == spans["frame"])
+
+
+def _path_in_rows(links: pl.DataFrame, bars: dict[str, pl.DataFrame], view: View) -> pl.DataFrame:
+    """A link goes in the row of its frame, or in the lane of its thread."""
+    keys = ["frame"] if view == "frame" else ["tid"] if links["tid"].count() else ["phase", "frame"]
+    rows = pl.concat(
+        table.select("frame", "tid", pl.col("row").cast(pl.Int64), phase=pl.lit(name))
+        for name, table in bars.items()
+    )
+    return links.join(
+        rows.unique(keys, keep="first").select(*keys, "row"), keys, maintain_order="left"
+    )
 
 
 def _whole_row(table: pl.DataFrame) -> pl.DataFrame:

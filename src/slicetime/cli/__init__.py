@@ -19,6 +19,7 @@ from slicetime.cli import (
     metrics,
     plot,
     plugins,
+    predict,
     record,
     report,
     stats,
@@ -30,6 +31,7 @@ from slicetime.errors import SlicetimeError, SlicetimeWarning
 COMMANDS = (
     record.record,
     diagnose.diagnose,
+    predict.predict,
     summary.summary,
     stats.stats,
     plot.plot,

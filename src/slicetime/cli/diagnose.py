@@ -22,13 +22,16 @@ def diagnose(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Say what limits each run, and what to change."""
-    from slicetime.analysis.diagnosis import diagnosis_of
-    from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text
+    from slicetime.analysis.diagnosis import diagnosis_of, limiting_run
+    from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text, job_json, job_text
 
     traces = Traces(logs, phase, plugin, time_unit)
     results = [(each, diagnosis_of(each, fps=fps)) for each in traces.chosen_runs(run)]
+    job = limiting_run(results)
     if json:
-        console.result(as_json({"runs": [diagnosis_json(*result) for result in results]}))
+        runs = [diagnosis_json(*result) for result in results]
+        console.result(as_json({"job": job and job_json(*job), "runs": runs}))
     else:
-        console.result("\n\n".join(diagnosis_text(*result) for result in results))
+        texts = [diagnosis_text(*result) for result in results]
+        console.result("\n\n".join([job_text(*job), *texts] if job else texts))
     traces.finish()

@@ -45,7 +45,7 @@ def _print_verdicts(trace: Path) -> None:
 
         runs = load_runs(trace)
         for run in runs[:MAX_VERDICTS]:
-            console.note(verdict_line(run, diagnosis_of(run)))
+            console.note(verdict_line(run, diagnosis_of(run, brief=True)))
         if len(runs) > MAX_VERDICTS:
             console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
     except (SlicetimeError, OSError) as error:

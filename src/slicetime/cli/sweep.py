@@ -35,7 +35,7 @@ def sweep(
     with console.progress(repeat * len(counts)) as report:
         done.run(counts, repeat, output, report)
 
-    if results := results_of(done.trials):
+    if results := results_of(done.trials, done.predicted_fps):
         choice = recommended(results)
         if output:
             from slicetime.output.figure import save_chart

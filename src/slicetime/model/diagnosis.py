@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING
 
-from slicetime.model.checks import check_lists, check_text
+from slicetime.model.checks import check_lists, check_table, check_text
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,9 +20,18 @@ class Remedy:
     change: str
     cost: str = ""
     """What the user gives up."""
+    gain: float | None = None
+    """As a fraction: 0.3 is 30% faster. None where only a bound is known."""
+    gain_at_most: float | None = None
+    arguments: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    """What to add to the command, by program."""
 
     def __post_init__(self) -> None:
         check_text(change=self.change, cost=self.cost)
+        if not all(isinstance(gain, Real | None) for gain in (self.gain, self.gain_at_most)):
+            raise TypeError("a gain must be a number")
+        if not all(isinstance(w, str) for words in self.arguments.values() for w in words or ()):
+            raise TypeError("arguments must be lists of str")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +43,8 @@ class Diagnosis:
     evidence: Sequence[str] = ()
     remedies: Sequence[Remedy] = ()
     advice: Sequence[str] = ()
+    limits_job: bool = False
+    """Whether it holds back the other encoders of its process."""
     tables: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
     """Further sections of the text: rows of cells, by title."""
     details: Mapping[str, object] = field(default_factory=dict)
@@ -41,3 +57,20 @@ class Diagnosis:
             raise ValueError("a share is a fraction from 0 to 1")
         if any(len(set(map(len, rows))) > 1 for rows in self.tables.values()):
             raise ValueError("a table's rows must be of one length")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A run's speed under other settings, beside the simulator's check of itself."""
+
+    measured_fps: float
+    simulated_fps: float
+    recorded: Mapping[str, float]
+    """The `cpus` and `threads` that it was measured with."""
+    results: pl.DataFrame
+    """A row for each setting: at least `cpus`, `threads`, `jobs`, `fps` and `bottleneck`."""
+    notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        check_lists(self, notes=str)
+        check_table("results", self.results, ("cpus", "threads", "jobs", "fps"), ("bottleneck",))

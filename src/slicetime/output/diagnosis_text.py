@@ -1,9 +1,10 @@
 """A diagnosis, as text and as JSON."""
 
+import shlex
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from slicetime.model.diagnosis import Diagnosis
+from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.model.pipeline import Look
 from slicetime.output.stats_text import headline, run_title
 from slicetime.output.text import percent, printable, table
@@ -11,7 +12,14 @@ from slicetime.tracking.run import Run
 
 WIDTH, BAR_WIDTH = 88, 30
 # Keys that every run has, whatever its plugin adds.
-NO_DETAILS: dict[str, object] = {"ceilings_fps": {}, "changes": [], "latency": {}, "live": None}
+NO_DETAILS: dict[str, object] = {
+    "tied_with": None,
+    "critical_path": {},
+    "ceilings_fps": {},
+    "changes": [],
+    "latency": {},
+    "live": None,
+}
 
 
 def verdict(diagnosis: Diagnosis) -> str:
@@ -22,6 +30,20 @@ def verdict_line(run: Run, diagnosis: Diagnosis) -> str:
     return f"run {run.number}: {headline(run)}; {verdict(diagnosis)}"
 
 
+def job_text(run: Run, diagnosis: Diagnosis) -> str:
+    return f"the job is held back by {run_title(run)}; its {verdict(diagnosis)}"
+
+
+def job_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
+    return {"limited_by": run.number, "bottleneck": diagnosis.bottleneck}
+
+
+def gain_text(remedy: Remedy, run: Run) -> str:
+    if remedy.gain is not None:
+        return f"{remedy.gain:+.0%}, to about {(run.fps or 0) * (1 + remedy.gain):,.0f} fps"
+    return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
+
+
 def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
     stages = run.pipeline.stages
     shares = [
@@ -30,10 +52,13 @@ def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
         if share
     ]
     sections = {
+        "what to change": "\n".join(
+            _remedy(run, *each) for each in enumerate(diagnosis.remedies, 1)
+        ),
+        "advice": bullets(diagnosis.advice),
         "where the time goes": table(shares, left=(0, 2, 3)),
-        "evidence": _bullets(diagnosis.evidence),
-        "advice": _bullets(diagnosis.advice),
-        **{title: table(rows, left=(0, 1)) for title, rows in diagnosis.tables.items()},
+        "evidence": bullets(diagnosis.evidence),
+        **{title: table(rows, left=_worded(rows)) for title, rows in diagnosis.tables.items()},
     }
     return "\n\n".join(
         [f"{run_title(run)}: {headline(run)}\n{verdict(diagnosis)}"]
@@ -50,17 +75,43 @@ def diagnosis_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
         "summary": diagnosis.summary,
         "shares": dict(diagnosis.shares),
         "evidence": diagnosis.evidence,
-        "advice": diagnosis.advice,
+        "remedies": list(map(_remedy_json, diagnosis.remedies)),
+        "advice": [*map(_sentence, diagnosis.remedies), *diagnosis.advice],
         **NO_DETAILS,
         **diagnosis.details,
     }
+
+
+def _remedy(run: Run, number: int, remedy: Remedy) -> str:
+    heading = ": ".join(filter(None, [remedy.change, gain_text(remedy, run)]))
+    text = printable(f"{number}. {heading}. {remedy.cost}")
+    lines = textwrap.wrap(text, WIDTH, subsequent_indent="   ", break_on_hyphens=False)
+    # Never wrapped, so that they can be pasted.
+    rows = [[f"{name}:", shlex.join(words)] for name, words in remedy.arguments.items() if words]
+    return "\n".join([*lines, *textwrap.indent(table(rows, left=(0, 1)), "     ").splitlines()])
+
+
+def _remedy_json(remedy: Remedy) -> dict[str, object]:
+    gains = {"gain": remedy.gain, "gain_at_most": remedy.gain_at_most}
+    return {"change": remedy.change, **remedy.arguments, **gains, "cost": remedy.cost}
+
+
+def _sentence(remedy: Remedy) -> str:
+    ways = "; ".join(f"{n}: {shlex.join(words)}" for n, words in remedy.arguments.items() if words)
+    return f"{remedy.change}{f' ({ways})' if ways else ''}. {remedy.cost}".strip()
+
+
+def _worded(rows: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that are not all short figures."""
+    columns = enumerate(zip(*rows, strict=True))
+    return [at for at, cells in columns if not all(c[:1].isdigit() and len(c) < 12 for c in cells)]
 
 
 def _section(title: str, body: str) -> str:
     return f"{printable(title)}:\n{textwrap.indent(body, '  ')}"
 
 
-def _bullets(sentences: Iterable[str]) -> str:
+def bullets(sentences: Iterable[str]) -> str:
     return "\n".join(
         textwrap.fill(
             f"- {printable(sentence)}", WIDTH, subsequent_indent="  ", break_on_hyphens=False

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
@@ -13,7 +14,7 @@ from matplotlib.patches import Patch
 from slicetime.analysis.timeline import Timeline
 from slicetime.output import raster
 from slicetime.output.figure import DPI, Chart, new_chart, upright_lines
-from slicetime.output.palette import INK, ink_on
+from slicetime.output.palette import INK, PATH, ink_on
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
 from slicetime.output.text import printable
@@ -74,10 +75,13 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) 
     for axes in (bars, *tracks, strip):
         axes.xaxis.set_major_formatter("{x:,.12g}")
 
-    keys = [Patch(color=look.colour) for look in looks.values()]
+    keys: list[Artist] = [Patch(color=look.colour) for look in looks.values()]
     labels = [
         printable(f"{n}: {look.meaning}" if look.meaning else n, 44) for n, look in looks.items()
     ]
+    if timeline.path.height:
+        keys.append(_draw_path(bars, timeline))
+        labels.append("critical path")
     figure.legend(keys, labels, loc="outside lower left", ncols=LEGEND_COLUMNS, handlelength=1.2)
 
 
@@ -99,6 +103,20 @@ def _draw_bars(axes: Axes, timeline: Timeline) -> None:
         axes.add_collection(shapes, autolim=False)
         if labelled:
             _label_frames(axes, timeline, name)
+
+
+def _draw_path(axes: Axes, timeline: Timeline) -> Artist:
+    """Along the top edge of the bars, so that it hides none of them."""
+    path = timeline.path.with_columns(y=pl.col("row") + 0.1)
+    along = np.column_stack(
+        [path["start_us"] / 1000, path["end_us"] / 1000, np.full(path.height, np.nan)]
+    )
+    across = path.select(x=pl.col("start_us") / 1000, top=pl.col("y").shift(), bottom="y")
+    across = across.filter(path["start_us"] == path["end_us"].shift())
+    axes.vlines(*across, color=PATH, lw=0.5, zorder=4)
+    return axes.plot(
+        along.ravel(), np.repeat(path["y"], 3), color=PATH, lw=2.2, solid_capstyle="butt", zorder=4
+    )[0]
 
 
 def _label_frames(axes: Axes, timeline: Timeline, phase: str) -> None:

@@ -9,6 +9,7 @@ import jinja2
 
 from slicetime.analysis.overview import Overview
 from slicetime.output import stats_text, text
+from slicetime.output.diagnosis_text import gain_text
 from slicetime.output.files import replacing
 from slicetime.output.page_data import packed_timeline
 from slicetime.output.profile_text import profile_text
@@ -28,7 +29,14 @@ def save_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = text.duration, text.number, text.percent, stats_text.run_title, packed_timeline
+    filters = (
+        text.duration,
+        text.number,
+        text.percent,
+        stats_text.run_title,
+        gain_text,
+        packed_timeline,
+    )
     environment.filters |= {function.__name__: function for function in filters}
     page = environment.get_template("page.html").render(
         title=title,

@@ -65,7 +65,13 @@ def _view(timeline: Timeline) -> dict[str, object]:
             }
         )
     rows = [printable(row, 24) for row in timeline.rows]
-    return {"rows": rows, "phases": phases, "inferred": timeline.lanes_inferred}
+    links = timeline.path
+    path = {
+        "start": _steps(links["start_us"]),
+        "duration": (links["end_us"] - links["start_us"]).to_list(),
+        "row": _steps(links["row"]),
+    }
+    return {"rows": rows, "phases": phases, "path": path, "inferred": timeline.lanes_inferred}
 
 
 def _labelled(timeline: Timeline, phase: str) -> bool:

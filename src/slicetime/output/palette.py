@@ -3,6 +3,7 @@
 from slicetime.analysis.styles import COLOURS
 
 INK, MUTED, GRID = "#222222", "#6b6b6b", "#e6e6e6"
+PATH = "#D7191C"
 SERIES = COLOURS
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from slicetime.analysis.scaling import Result
 from slicetime.output.figure import Chart, new_chart
-from slicetime.output.palette import MUTED, SERIES
+from slicetime.output.palette import INK, MUTED, SERIES
 from slicetime.output.scaling_text import threads_label
 
 
@@ -23,8 +23,12 @@ def scaling_chart(results: Sequence[Result], recommended: int | None) -> Chart:
 
         bars = speed.bar(places, fps, 0.6, color=colours, yerr=spread, capsize=3, ecolor=MUTED)
         speed.bar_label(bars, [f"{r.speedup:.2f}x\n{r.bottleneck}" for r in results], padding=3)
+        if any(result.predicted_fps for result in results):
+            predicted = np.array([result.predicted_fps for result in results], float)
+            speed.plot(places + 0.38, predicted, "<", color=INK, label="predicted from one run")
+            speed.legend(loc="upper left")
         speed.set_title("frames per second: median and range, with speed-up and bottleneck")
-        speed.margins(y=0.18)
+        speed.margins(y=0.25)
         for axes, title, values in (
             (latency, "mean latency (ms)", [r.latency_us and r.latency_us / 1000 for r in results]),
             (bitrate, "bitrate (kb/s)", [r.kbps for r in results]),

@@ -18,6 +18,7 @@ def scaling_text(results: Sequence[Result], recommended: int | None) -> str:
             threads_label(result),
             f"{result.fps:.1f}",
             f"{result.min_fps:.1f} to {result.max_fps:.1f}" if result.trials > 1 else MISSING,
+            MISSING if result.predicted_fps is None else f"{result.predicted_fps:.1f}",
             f"{result.speedup:.2f}x",
             duration(result.latency_us),
             MISSING if result.kbps is None else f"{result.kbps:,.0f}",
@@ -25,10 +26,10 @@ def scaling_text(results: Sequence[Result], recommended: int | None) -> str:
         ]
         for result in results
     ]
-    heading = ["threads", "fps", "spread", "speed-up", "latency", "kb/s", "bottleneck"]
+    heading = ["threads", "fps", "spread", "predicted", "speed-up", "latency", "kb/s", "bottleneck"]
     if recommended is None:
         closing = "no recommendation: the encoder used the same number of threads each time"
     else:
         count = recommended or "auto"
         closing = f"recommended: --threads {count}, the fewest within {WORTHWHILE:.0%} of the best"
-    return f"{table([heading, *rows], left=(6,))}\n\n{closing}"
+    return f"{table([heading, *rows], left=(7,))}\n\n{closing}"

@@ -11,22 +11,32 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import pluggy
 
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
-from slicetime.model.diagnosis import Diagnosis
+from slicetime.model.diagnosis import Diagnosis, Prediction
 from slicetime.model.phase import Phase
 from slicetime.model.pipeline import Pipeline, phases_of
 from slicetime.model.results import Metric, Report, Track
 from slicetime.plugins.guard import Guard
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from slicetime.tracking.run import Run
 
 PluginSpec = str | os.PathLike[str] | ModuleType
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """Tells a polars frame without importing polars."""
+
+    def join_asof(self, other: Any) -> Any: ...
+
 
 # Every plugin adds to these, in the order loaded, and the first to use a name keeps it.
 COLLECTED: dict[str, tuple[type, ...]] = {
@@ -38,6 +48,8 @@ COLLECTED: dict[str, tuple[type, ...]] = {
 ANSWERED: dict[str, tuple[type, ...]] = {
     "slicetime_describe": (str,),
     "slicetime_diagnose": (Diagnosis,),
+    "slicetime_predict": (Prediction,),
+    "slicetime_critical_path": (DataFrame,),
     "slicetime_read_report": (Report,),
 }
 GIVEN = "--plugin"
@@ -109,6 +121,18 @@ class Plugins:
     ) -> Diagnosis | None:
         hook = self._answering.hook.slicetime_diagnose
         found: Diagnosis | None = hook(run=run, others=others, options=options)
+        return found
+
+    def predict(
+        self, run: Run, others: Sequence[Run], options: Mapping[str, object]
+    ) -> Prediction | None:
+        hook = self._answering.hook.slicetime_predict
+        found: Prediction | None = hook(run=run, others=others, options=options)
+        return found
+
+    def critical_path(self, run: Run, start_us: int, end_us: int) -> pl.DataFrame | None:
+        hook = self._answering.hook.slicetime_critical_path
+        found: pl.DataFrame | None = hook(run=run, start_us=start_us, end_us=end_us)
         return found
 
     def read_report(self, path: Path, head: str) -> Report | None:

@@ -16,6 +16,7 @@ from typing import IO
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import check_destination
 from slicetime.record.compiler import probe_library
+from slicetime.record.observer import Observer
 from slicetime.record.signals import Signals
 from slicetime.record.sink import Sink
 
@@ -83,7 +84,7 @@ def record(
                 )
             except OSError as error:
                 raise SlicetimeError(f"cannot run {command[0]!r}: {error.strerror}") from error
-            _relay(process, pipe, sink, signals, warn)
+            _relay(process, pipe, sink, Observer(command), signals, warn)
     if sink.taken:
         message = f"the command wrote {output} itself, so no trace was kept; choose another name"
         if not process.returncode:
@@ -112,6 +113,7 @@ def _relay(
     process: subprocess.Popen[bytes],
     pipe: int,
     sink: Sink,
+    observer: Observer,
     signals: Signals,
     warn: Callable[[str], None],
 ) -> None:
@@ -121,7 +123,7 @@ def _relay(
         with suppress(BlockingIOError):
             # One read empties the pipe, so it ends with a whole line.
             text = os.read(pipe, PIPE_BYTES)
-        sink.write(text)
+        sink.write(text + observer.observe(text))
         if b" probe=calls " in text:
             warn("this x264's thread pool has an unknown layout; only its calls are recorded")
         if ended:

@@ -2,11 +2,12 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
-from slicetime.analysis.diagnosis import diagnosis_of
+from slicetime.analysis.diagnosis import diagnosis_of, prediction_of
 from slicetime.analysis.scaling import AUTO, Trial
 from slicetime.analysis.stats import distribution, latencies
 from slicetime.errors import SlicetimeError
@@ -29,6 +30,8 @@ class Sweep:
     warn: Callable[[str], None]
     trials: list[Trial] = field(default_factory=list)
     failures: list[dict[str, object]] = field(default_factory=list)
+    predicted_fps: dict[int, float] = field(default_factory=dict)
+    """By thread count, from the first recording with several threads, or else the first."""
     interrupted: bool = False
 
     def __post_init__(self) -> None:
@@ -50,13 +53,20 @@ class Sweep:
                 report(done, f"{count} threads, round {turn}")
                 try:
                     trace = Path(folder or scratch, f"threads{count}_{turn}.log")
-                    self._add(count, self._record(count, trace))
+                    self._add(count, run := self._record(count, trace))
+                    if not self.predicted_fps or not any(t.threads != 1 for t in self.trials[:-1]):
+                        self._predict(run, counts)
                 except KeyboardInterrupt:
                     self.interrupted = True
                     return
                 except _FailedError as error:
                     self.warn(f"the run with {count} threads failed: {error}")
                     self.failures.append({"threads": count, "repeat": turn, "reason": str(error)})
+
+    def _predict(self, run: Run, counts: Sequence[int]) -> None:
+        with suppress(SlicetimeError):
+            speeds = prediction_of(run, threads=counts).results["fps"]
+            self.predicted_fps = dict(zip(counts, speeds, strict=True))
 
     def _record(self, count: int, trace: Path) -> Run:
         words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
@@ -92,6 +102,6 @@ class Sweep:
             fps=run.fps or 0,
             latency_us=distribution(latencies(run)).mean_us,
             kbps=int(sizes.sum()) * 8 / 1000 / len(sizes) * rate if rate and len(sizes) else None,
-            bottleneck=diagnosis_of(run).bottleneck,
+            bottleneck=diagnosis_of(run, brief=True).bottleneck,
         )
         self.trials.append(trial)

@@ -24,7 +24,7 @@ class Timeline {
     this.due = 0;
     if (!this.chart.clientWidth) return;
     const { view, from, to, selected } = this.state;
-    const { phases, inferred } = this.run.views[view];
+    const { phases, inferred, path } = this.run.views[view];
     this.layout = drawChart(this.chart, this.run, this.state);
     drawOverview(this.find(".overview"), this.run, this.state);
     const status = [`${milliseconds(from, 2)} to ${milliseconds(to, 2)} ms`];
@@ -32,7 +32,7 @@ class Timeline {
     if (inferred) status.push("worker lanes are inferred");
     this.find("output").textContent = status.join(" · ");
     for (const name of ["frame", "thread"]) this.find(`[data-view=${name}]`).ariaPressed = name === view;
-    this.find(".legend").replaceChildren(...phases.map(legendItem));
+    this.find(".legend").replaceChildren(...[...phases, ...(path.start.length ? [{ name: "critical path", colour: PATH }] : [])].map(legendItem));
   }
 
   setWindow(from, length) {

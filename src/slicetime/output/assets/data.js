@@ -6,7 +6,7 @@ async function unpack(base64) {
   const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const run = await new Response(text).json();
   for (const view of Object.values(run.views)) {
-    for (const phase of view.phases) {
+    for (const phase of [...view.phases, view.path]) {
       phase.row = summed(phase.row);
       indexSpans(phase);
     }

@@ -1,6 +1,7 @@
 // Drawing a window of the run. The same state always gives the same picture.
 
 const [INK, MUTED, GRID, ACCENT, HIGHLIGHT] = ["#222", "#6b6b6b", "#e6e6e6", "#0072B2", "#E69F0040"];
+const [PATH, MAX_PATH_ROWS] = ["#D7191C", 200];
 const [LEFT, AXIS_HEIGHT, TRACK_HEIGHT, OVERVIEW_HEIGHT] = [84, 22, 62, 64];
 const [MAX_BARS_HEIGHT, MAX_ROW_HEIGHT, LABEL_HEIGHT] = [440, 40, 13];
 // Beyond this many, bars are thinner than a pixel, and are pooled into cells.
@@ -30,7 +31,7 @@ function label(context, colour, text, x, y, align = "left") {
 
 // Returns the layout, with the bars that were drawn, for finding what is under the pointer.
 function drawChart(canvas, run, { view, from, to, selected }) {
-  const { rows, phases } = run.views[view];
+  const { rows, phases, path } = run.views[view];
   const height = Math.min(MAX_BARS_HEIGHT, rows.length * MAX_ROW_HEIGHT);
   const context = contextOf(canvas, AXIS_HEIGHT + height + run.tracks.length * TRACK_HEIGHT);
   const width = Math.max(1, canvas.clientWidth - LEFT);
@@ -53,6 +54,7 @@ function drawChart(canvas, run, { view, from, to, selected }) {
   if (barCount > MAX_BARS) drawPooled(layout, phases, ranges);
   else phases.forEach((phase, at) => drawBars(layout, phase, ranges[at]));
   labelWork(layout);
+  drawPath(layout, path);
   for (let row = first; row < Math.min(rows.length, first + count); row += Math.ceil(LABEL_HEIGHT / rowHeight)) {
     label(context, INK, rows[row], LEFT - 6, y(row) + Math.max(4, rowHeight * 0.45), "right");
   }
@@ -84,6 +86,20 @@ function drawBars({ context, from, to, first, count, rowHeight, x, y, bars }, ph
     const height = Math.max(0.7, share - (phase.parts[at] > 1 ? 0.7 : 0));
     box(context, phase.colour, left, top, width, height);
     bars.push({ phase, at, left, top, width, height });
+  }
+}
+
+// Along the top edge of the bars, so that it hides none of them.
+function drawPath({ context, from, to, first, count, rowHeight, x, y }, path) {
+  const [low, high] = visible(path, from, to);
+  if (count > MAX_PATH_ROWS || high - low > MAX_BARS) return;
+  const level = (at) => y(path.row[at]) + 0.1 * rowHeight - 1;
+  const isShown = (at) => path.row[at] >= first && path.row[at] < first + count;
+  for (let at = low; at < high; at++) {
+    if (!isShown(at)) continue;
+    const left = x(path.start[at]);
+    box(context, PATH, left, level(at), x(path.start[at] + path.duration[at]) - left, 2.5);
+    if (at > low && isShown(at - 1)) box(context, PATH, left, level(at), 0.6, level(at - 1) - level(at));
   }
 }
 

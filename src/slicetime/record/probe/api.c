@@ -75,7 +75,7 @@ static void write_settings(struct encoder *encoder, int build, const char *optio
     if (!out)
         return;
     fprintf(out, "build=%d pid=%d", build, getpid());
-    print_machine(out);
+    print_affinity(out);
     if (encoder->mode == CALLS_ONLY)
         fputs(" probe=calls note=\"only this x264's calls could be followed\"", out);
     else

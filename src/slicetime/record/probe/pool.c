@@ -38,6 +38,16 @@ struct pool *find_pool(const void *thread_argument, const pthread_t *handle)
     return is_pool ? pool : NULL;
 }
 
+/* The lookahead's lists follow its thread's handle, and are set up just before that starts. */
+struct lookahead *find_lookahead(const pthread_t *handle)
+{
+    struct lookahead *lists = (struct lookahead *)(handle + 1);
+    bool found = last_mutexes[0] == &lists->input.mutex &&
+                 last_mutexes[1] == &lists->undecided.mutex &&
+                 last_mutexes[2] == &lists->output.mutex;
+    return found ? lists : NULL;
+}
+
 bool pool_holds(const struct pool *pool, const void *address)
 {
     return pool && (uintptr_t)address - (uintptr_t)pool < sizeof *pool;

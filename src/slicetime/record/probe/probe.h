@@ -24,11 +24,24 @@ struct pool {
     struct job_list unused, queued, finished;
 };
 
+/* The lookahead's lists of pictures, which are laid out like a pool's. */
+struct lookahead {
+    struct job_list input, undecided, output;
+};
+
+/* The lookahead helpers' CPU time so far. Guarded by the mutex of their finished list. */
+struct helpers {
+    long long total_us, slowest_us, slowest_band_us;
+    int bands;
+};
+
 struct trace {
     pthread_mutex_t mutex;
     int fd;
     long long id;
 };
+
+enum { MAX_THREADS = 128, FIELD_BYTES = 160 };
 
 enum mode { CALLS_ONLY, ONE_THREAD, FRAME_THREADS, SLICED_THREADS };
 
@@ -41,9 +54,14 @@ struct encoder {
 
     _Atomic enum mode mode;
     struct pool *workers, *lookahead_helpers;
+    struct lookahead *lookahead;
     bool has_lookahead_thread, has_unknown_thread;
 
-    atomic_bool encoding;
+    struct helpers helpers;
+    /* The condition on which each recent frame announces its finished rows. */
+    pthread_cond_t *_Atomic row_conditions[MAX_THREADS];
+
+    atomic_bool encoding, output_is_held;
     atomic_long frames_dispatched;
     long frames_joined, frames_returned;
     /* Guarded by the mutex of the queued list. */
@@ -60,6 +78,7 @@ struct role {
     void (*unlocking)(pthread_mutex_t *);
     void (*sleeping)(pthread_cond_t *);
     void (*woken)(void);
+    void (*waking)(pthread_cond_t *);
     void (*ending)(void);
 };
 
@@ -77,6 +96,7 @@ extern struct libc {
     int (*mutex_init)(pthread_mutex_t *, const pthread_mutexattr_t *);
     int (*lock)(pthread_mutex_t *);
     int (*unlock)(pthread_mutex_t *);
+    int (*cond_broadcast)(pthread_cond_t *);
     int (*cond_wait)(pthread_cond_t *, pthread_mutex_t *);
 } libc;
 bool find_libc(void);
@@ -90,10 +110,18 @@ void watch_opening(struct encoder *);
 /* pool.c */
 void note_mutex(pthread_mutex_t *);
 struct pool *find_pool(const void *thread_argument, const pthread_t *handle);
+struct lookahead *find_lookahead(const pthread_t *handle);
 bool pool_holds(const struct pool *, const void *address);
 
 /* roles.c */
-extern const struct role worker_role, lookahead_role;
+void emit(long frame, const char *name, const char *fields);
+void begin_wait(long frame, const char *begin, const char *end);
+void end_wait(long frame, const char *fields);
+int jobs_per_frame(const struct encoder *);
+
+/* caller.c, worker.c and lookahead.c */
+extern const struct role worker_role, lookahead_role, helper_role;
+void print_helpers(char *fields, const struct encoder *);
 void begin_call(struct encoder *, const char *fields);
 void end_call(bool returned_frame, const char *fields);
 
@@ -104,8 +132,8 @@ void trace_settings(struct trace *, const char *settings);
 void trace_event(struct trace *, long frame, const char *name, const char *fields);
 void trace_event_at(struct trace *, struct moment, long frame, const char *name);
 struct moment now(void);
+long long thread_cpu_us(void);
 long long process_cpu_us(void);
 
 /* machine.c */
-void print_machine(FILE *);
-long cpu_quota_percent(const char *memberships, const char *mount);
+void print_affinity(FILE *);

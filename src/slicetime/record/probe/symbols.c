@@ -49,6 +49,13 @@ INTERPOSED void *dlsym(void *library, const char *name)
 #define dlvsym(library, name, version) NULL
 #endif
 
+/* Where there are two versions, a plain lookup may give the obsolete one. */
+static void *find_condition_function(const char *name)
+{
+    void *current = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    return current ? current : libc_dlsym()(RTLD_NEXT, name);
+}
+
 /* False only while the lookup itself takes a lock, which is before there is a second thread. */
 bool find_libc(void)
 {
@@ -60,9 +67,8 @@ bool find_libc(void)
     libc.mutex_init = libc_dlsym()(RTLD_NEXT, "pthread_mutex_init");
     libc.lock = libc_dlsym()(RTLD_NEXT, "pthread_mutex_lock");
     libc.unlock = libc_dlsym()(RTLD_NEXT, "pthread_mutex_unlock");
-    /* Where there are two versions, a plain lookup may give the obsolete one. */
-    void *current = dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2");
-    libc.cond_wait = current ? current : libc_dlsym()(RTLD_NEXT, "pthread_cond_wait");
+    libc.cond_broadcast = find_condition_function("pthread_cond_broadcast");
+    libc.cond_wait = find_condition_function("pthread_cond_wait");
     looking = false;
     return true;
 }

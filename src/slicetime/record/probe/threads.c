@@ -19,20 +19,24 @@ void watch_opening(struct encoder *encoder)
 }
 
 /* x264 starts its workers first, then any lookahead helpers, and the lookahead thread last. */
-static const struct role *role_of_new_thread(struct encoder *encoder, struct pool *pool)
+static const struct role *role_of_new_thread(struct encoder *encoder, void *argument,
+                                             const pthread_t *handle)
 {
+    struct pool *pool = find_pool(argument, handle);
     if (!encoder->has_unknown_thread && pool && (!encoder->workers || pool == encoder->workers)) {
         encoder->workers = pool;
         return &worker_role;
     }
     if (pool) {
         encoder->lookahead_helpers = pool;
-    } else if (encoder->workers && !encoder->has_lookahead_thread) {
-        encoder->has_lookahead_thread = true;
-        return &lookahead_role;
-    } else {
-        encoder->has_unknown_thread = true;
+        return &helper_role;
     }
+    if (encoder->workers && !encoder->has_lookahead_thread) {
+        encoder->has_lookahead_thread = true;
+        encoder->lookahead = find_lookahead(handle);
+        return &lookahead_role;
+    }
+    encoder->has_unknown_thread = true;
     return NULL;
 }
 
@@ -59,8 +63,7 @@ INTERPOSED int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
                               void *(*function)(void *), void *argument)
 {
     find_libc();
-    const struct role *role =
-        opening ? role_of_new_thread(opening, find_pool(argument, handle)) : NULL;
+    const struct role *role = opening ? role_of_new_thread(opening, argument, handle) : NULL;
     struct launch *launch = role ? malloc(sizeof *launch) : NULL;
     if (!launch)
         return libc.create(handle, attributes, function, argument);
@@ -88,7 +91,7 @@ static bool is_watched(void)
 
 INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (is_watched())
+    if (is_watched() && self.role->locking)
         self.role->locking(mutex);
     return find_libc() ? libc.lock(mutex) : 0;
 }
@@ -103,10 +106,17 @@ INTERPOSED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 INTERPOSED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     find_libc();
-    if (is_watched())
+    if (is_watched() && self.role->sleeping)
         self.role->sleeping(condition);
     int error = libc.cond_wait(condition, mutex);
     if (is_watched() && self.role->woken)
         self.role->woken();
     return error;
+}
+
+INTERPOSED int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+    if (is_watched() && self.role->waking)
+        self.role->waking(condition);
+    return find_libc() ? libc.cond_broadcast(condition) : 0;
 }

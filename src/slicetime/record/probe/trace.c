@@ -21,9 +21,14 @@ static long long read_clock_us(clockid_t clock)
     return time.tv_sec * 1000000LL + time.tv_nsec / 1000;
 }
 
+long long thread_cpu_us(void)
+{
+    return read_clock_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
 struct moment now(void)
 {
-    return (struct moment){read_clock_us(CLOCK_MONOTONIC), read_clock_us(CLOCK_THREAD_CPUTIME_ID)};
+    return (struct moment){read_clock_us(CLOCK_MONOTONIC), thread_cpu_us()};
 }
 
 long long process_cpu_us(void)
@@ -79,7 +84,7 @@ void trace_settings(struct trace *trace, const char *settings)
 static void put_record(struct trace *trace, struct moment at, long frame, const char *name,
                        const char *fields)
 {
-    char line[256];
+    char line[512];
     snprintf(line, sizeof line, "f=%ld t=%lld %s tid=%d enc=%lld cpu=%lld%s\n", frame, at.t_us,
              name, self.tid, trace->id, at.cpu_us, fields);
     put_line(trace, line);

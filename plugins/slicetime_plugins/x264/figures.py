@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from slicetime import Run
 from slicetime_plugins.x264.caller import Caller
+from slicetime_plugins.x264.lookahead_costs import helpers_cpu_us
 from slicetime_plugins.x264.setup import Setup
+from slicetime_plugins.x264.unfinished import EDGES, unfinished
 
 # Fewer frames than this may be a single group of B-frames, and show only its rhythm.
 MIN_FRAMES = 20
 
 
 @dataclass(frozen=True)
-class Measures:
+class Figures:
     """One stretch of a run. Rates and shares are of its wall time; 1.0 is one CPU or thread."""
 
     start_us: int
@@ -33,11 +35,25 @@ class Measures:
     in_ref_waits: float | None
     waiting_for_cpu: float | None
     lookahead_busy: float | None
-    lookahead_cpu: float
 
     @property
     def fps(self) -> float:
         return self.frames * 1e6 / (self.end_us - self.start_us)
+
+    @property
+    def largest_stage(self) -> str:
+        return max(self.shares, key=self.shares.__getitem__)
+
+    @property
+    def application_asleep(self) -> float:
+        return self.shares["application"] - (self.application_on_cpu or 0)
+
+    @property
+    def application_cpu(self) -> float | None:
+        """CPUs used outside x264, unless other encoders are in that figure too."""
+        if self.process_cpu is None or self.encoder_cpu is None or self.other_encoders:
+            return self.application_on_cpu
+        return max(self.application_on_cpu or 0, self.process_cpu - self.encoder_cpu)
 
     @property
     def ref_wait_share(self) -> float | None:
@@ -46,58 +62,64 @@ class Measures:
         return (self.in_ref_waits or 0) / self.in_slices if known else None
 
 
-class Meter:
+class Measurer:
     def __init__(self, run: Run, others: Sequence[Run] = ()) -> None:
         self.run, self.caller, self.setup = run, Caller(run), Setup(run.settings)
         self.outputs = _outputs(run)
         self.outputs_us: NDArray[np.int64] = self.outputs["t_us"].to_numpy() - run.start_us
-        self._other_encoders = sum(_side_by_side(run, other) for other in others)
-        self._has_cpu = run.phase("slice")["cpu_us"].count() > 0
+        self.siblings = [other for other in others if _side_by_side(run, other)]
+        """The other encoders that its process runs at the same time."""
+        self.has_cpu = run.phase("slice")["cpu_us"].count() > 0
+        self._finished = {name: run.phase(name) for name in EDGES}
+        self._unfinished = {name: unfinished(run, name) for name in EDGES}
 
     def steady_state(self) -> tuple[int, int] | None:
         """From the first frame out to the last picture in, or as near to that as leaves enough."""
         if len(self.outputs_us) <= MIN_FRAMES:
             return None
-        calls = self.caller.events.filter(pl.col("event") == "encode_start")
-        given = calls.drop_nulls("pts")["t_us"].to_numpy() if "pts" in calls else np.empty(0)
+        given = self.caller.pictures_us if "pts" in self.run.fields else np.empty(0)
         dispatched = self.caller.times_of("thread_create")
         first = int(self.outputs_us[0])
-        for end in (*(given[-1:] - self.run.start_us), *dispatched[-1:], self.outputs_us[-1]):
+        for end in (*(given[-1:]), *dispatched[-1:], self.outputs_us[-1]):
             if end > first and self._frames(first, int(end)) >= MIN_FRAMES:
                 return first, int(end)
         return None
 
-    def measure(self, start_us: int, end_us: int) -> Measures:
+    def measure(self, start_us: int, end_us: int) -> Figures:
         wall_us = end_us - start_us
         elapsed = self.caller.elapsed_us(start_us, end_us)
         caller_cpu = self.caller.cpu_us(start_us, end_us)
 
         def rate(phase: str, column: str = "duration_us") -> float:
-            return self._inside(phase, column, start_us, end_us) / wall_us
+            return self._inside(self._finished[phase], column, start_us, end_us) / wall_us
+
+        def open_rate(phase: str) -> float:
+            left_open_us = self._inside(self._unfinished[phase], "duration_us", start_us, end_us)
+            return rate(phase) + left_open_us / wall_us
 
         encoder_cpu = waiting = None
-        if self._has_cpu and caller_cpu:
+        if self.has_cpu and caller_cpu:
             in_calls = (sum(caller_cpu.values()) - caller_cpu["application"]) / wall_us
             on_workers = rate("slice", "cpu_us") if self.caller.has_workers else 0
-            encoder_cpu = in_calls + on_workers + rate("lookahead", "cpu_us")
+            helpers = helpers_cpu_us(self.run) / max(1, self.run.wall_us)
+            encoder_cpu = in_calls + on_workers + rate("lookahead", "cpu_us") + helpers
             asleep = sum(rate(wait) - rate(wait, "cpu_us") for wait in ("ref_wait", "peer_wait"))
             waiting = max(0, rate("slice") - rate("slice", "cpu_us") - asleep)
         saw_waits = self.run.settings.get("probe") == "threads" or self.run.phase("ref_wait").height
-        return Measures(
+        return Figures(
             start_us=start_us,
             end_us=end_us,
             frames=self._frames(start_us, end_us),
             shares={stage: us / sum(elapsed.values()) for stage, us in elapsed.items()},
             has_workers=self.caller.has_workers,
-            other_encoders=self._other_encoders,
+            other_encoders=len(self.siblings),
             application_on_cpu=caller_cpu["application"] / wall_us if caller_cpu else None,
             process_cpu=self._process_cpu(start_us, end_us),
             encoder_cpu=encoder_cpu,
-            in_slices=rate("slice"),
-            in_ref_waits=rate("ref_wait") if saw_waits else None,
+            in_slices=open_rate("slice"),
+            in_ref_waits=open_rate("ref_wait") if saw_waits else None,
             waiting_for_cpu=waiting,
-            lookahead_busy=rate("lookahead") if self.run.phase("lookahead").height else None,
-            lookahead_cpu=rate("lookahead", "cpu_us"),
+            lookahead_busy=open_rate("lookahead") or None,
         )
 
     def ceilings_fps(self) -> dict[str, float]:
@@ -107,7 +129,11 @@ class Meter:
         cost_us = {
             stage: cpu_us.get(stage, 0.0) for stage in ("application", "lookahead", "serial")
         }
-        if on_own_thread := run.phase("lookahead")["cpu_us"].sum():
+        left_open = self._unfinished["lookahead"]["duration_us"].sum() > run.wall_us / 100
+        if left_open:
+            # Its CPU time was never written.
+            cost_us["lookahead"] = 0
+        elif on_own_thread := run.phase("lookahead")["cpu_us"].sum():
             cost_us["serial"] += cost_us["lookahead"]
             cost_us["lookahead"] = float(on_own_thread)
         if (used := self._process_cpu(*whole)) and self.setup.capacity:
@@ -117,12 +143,12 @@ class Meter:
     def _frames(self, start_us: int, end_us: int) -> int:
         return int(np.diff(np.searchsorted(self.outputs_us, [start_us, end_us], side="right"))[0])
 
-    def _inside(self, phase: str, column: str, start_us: int, end_us: int) -> float:
+    def _inside(self, spans: pl.DataFrame, column: str, start_us: int, end_us: int) -> float:
         """A span that is partly inside counts in proportion."""
         low, high = self.run.start_us + start_us, self.run.start_us + end_us
         inside = pl.col("end_us").clip(low, high) - pl.col("start_us").clip(low, high)
         part = pl.col(column) * (inside / pl.col("duration_us").clip(1))
-        return float(self.run.phase(phase).select(part.sum()).item())
+        return float(spans.select(part.sum()).item())
 
     def _process_cpu(self, start_us: int, end_us: int) -> float | None:
         if "process_cpu" not in self.run.fields:
@@ -146,6 +172,6 @@ def _outputs(run: Run) -> pl.DataFrame:
 
 
 def _side_by_side(run: Run, other: Run) -> bool:
-    same_process = other is not run and other.settings.get("pid") == run.settings.get("pid")
+    same_process = other.settings.get("pid") == run.settings.get("pid")
     ends_us = run.start_us + run.wall_us, other.start_us + other.wall_us
     return same_process and max(run.start_us, other.start_us) < min(ends_us)

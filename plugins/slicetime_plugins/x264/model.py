@@ -1,0 +1,172 @@
+"""The simulator, set up for one recording and checked against it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from slicetime_plugins.x264.figures import Figures, Measurer
+from slicetime_plugins.x264.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.threading_rules import AUTO, Threading, row_lag, threading_for
+from slicetime_plugins.x264.unfinished import unfinished
+from slicetime_plugins.x264.workload import Workload, workload_of
+
+# Simulated over measured speed. Within the first they agree. Real schedulers leave up to a quarter
+# of the CPUs idle while threads wait, so only beyond the second has the model missed a cause.
+AGREES, PLAUSIBLE = 1.15, 1.4
+# With less than this part of the CPUs idle, a machine is full: hand-overs always leave some.
+SPARE = 0.15
+# An application that sleeps for less of the time than this is not waiting for its input.
+ASLEEP = 0.1
+# A source's clock and the trace's differ by less than this over a few seconds.
+PACE_TOLERANCE = 0.04
+
+
+@dataclass(frozen=True)
+class Scenario:
+    threading: Threading
+    machine: Machine
+    faster: tuple[tuple[str, float], ...] = ()
+    """A factor for the cost of each of these phases."""
+    sync_lookahead: int | None = None
+    waits_for_references: bool = True
+    recorded_input: bool = False
+    """Whether pictures come no sooner than they did."""
+    input_fps: float | None = None
+
+
+def has_model(measurer: Measurer) -> bool:
+    setup, caller = measurer.setup, measurer.caller
+    has_settings = setup.rows and setup.threads and setup.capacity
+    has_frames = len(caller.times_of("encode_stop")) > 1 and len(caller.pictures_us) > 1
+    return bool(measurer.has_cpu and has_settings and has_frames)
+
+
+@dataclass(frozen=True)
+class Model:
+    measurer: Measurer
+    steady: Figures
+    part: range | None = None
+    """The frames to replay, if not the whole run."""
+    _outcomes: dict[Scenario, Outcome] = field(default_factory=dict)
+
+    @cached_property
+    def workload(self) -> Workload:
+        return workload_of(self.measurer.run, self.measurer.caller, self.part)
+
+    def outcome(self, scenario: Scenario) -> Outcome:
+        if scenario not in self._outcomes:
+            self._outcomes[scenario] = self._simulate(scenario)
+        return self._outcomes[scenario]
+
+    def threading(
+        self,
+        cpus: float,
+        threads: int,
+        lookahead_threads: int | None = None,
+        sliced: bool | None = None,
+    ) -> Threading:
+        """What the recorded command would use with these options added."""
+        setup = self.measurer.setup
+        if lookahead_threads is None:
+            recorded = self.recorded_threading
+            automatic = threading_for(setup, cpus, recorded.threads, AUTO, sliced=recorded.sliced)
+            was_set = setup.was_given("lookahead-threads") or automatic != recorded
+            lookahead_threads = recorded.lookahead_threads if was_set else AUTO
+        sliced = setup.wants_slices if sliced is None else sliced
+        return threading_for(setup, cpus, threads, lookahead_threads, sliced=sliced)
+
+    @property
+    def recorded_threading(self) -> Threading:
+        setup = self.measurer.setup
+        threads, helpers = setup.threads or 1, setup.count("lookahead_threads") or 1
+        return threading_for(setup, 1, threads, helpers, sliced=setup.sliced)
+
+    @cached_property
+    def recorded(self) -> Scenario:
+        """The recorded encode, with whatever held it back from outside."""
+        setup = self.measurer.setup
+        alone = Scenario(self.recorded_threading, Machine(setup.capacity or 1))
+        if self._waited_for_input(alone):
+            return replace(alone, recorded_input=True)
+        return replace(alone, machine=replace(alone.machine, rivals=self._rivals(alone)))
+
+    @property
+    def simulated_fps(self) -> float:
+        return self._fps(self.recorded)
+
+    @property
+    def measured_fps(self) -> float:
+        return self.steady.fps if self.part else self.measurer.run.fps or self.steady.fps
+
+    def is_within(self, tolerance: float) -> bool:
+        return 1 / tolerance <= self.simulated_fps / self.measured_fps <= tolerance
+
+    @property
+    def is_paced(self) -> bool:
+        return self.recorded.recorded_input and keeps_pace(
+            self.steady, self.measurer.setup.number("fps")
+        )
+
+    @property
+    def machine_is_full(self) -> bool:
+        setup = self.measurer.setup
+        idle, cpus = setup.number("cpu_idle"), setup.number("cpus") or 1
+        used = self.measurer.caller.process_cpu_us / max(1, self.measurer.run.wall_us)
+        if used >= (1 - SPARE) * (setup.capacity or cpus):
+            return True
+        return self.recorded.machine.rivals > 0 if idle is None else idle < SPARE * (idle + used)
+
+    def _fps(self, scenario: Scenario) -> float:
+        outcome = self.outcome(scenario)
+        return outcome.steady_fps if self.part else outcome.fps
+
+    def _waited_for_input(self, alone: Scenario) -> bool:
+        """Whether the application's sleep explains the time that the simulation lacks."""
+        lost, asleep = 1 - self.measured_fps / self._fps(alone), self.steady.application_asleep
+        return lost > 1 - 1 / AGREES and asleep >= max(ASLEEP, min(0.5, lost - 0.2))
+
+    def _rivals(self, alone: Scenario) -> float:
+        """How many threads of other programs would slow the simulation to the measured speed."""
+        setup, ratio = self.measurer.setup, self._fps(alone) / self.measured_fps
+        idle, others = setup.number("cpu_idle"), setup.number("cpu_others") or 0
+        if idle is not None:
+            cpus = setup.number("cpus") or 1
+            if idle >= SPARE * cpus or others < SPARE * cpus:
+                return 0
+            if ratio <= AGREES:
+                return others
+        elif ratio <= PLAUSIBLE or not self._threads_waited_for_cpus():
+            return 0
+        low, high = 0.0, alone.machine.cpus * ratio
+        for _ in range(6):
+            middle = (low + high) / 2
+            crowded = replace(alone, machine=replace(alone.machine, rivals=middle))
+            low, high = (middle, high) if self._fps(crowded) > self.measured_fps else (low, middle)
+        return (low + high) / 2
+
+    def _threads_waited_for_cpus(self) -> bool:
+        """In a trace without the machine's load, that is the only sign of other programs."""
+        steady, run = self.steady, self.measurer.run
+        if unfinished(run, "lookahead")["duration_us"].sum() > run.wall_us / 2:
+            return False
+        return (steady.waiting_for_cpu or 0) > 0.2 * (steady.in_slices - (steady.in_ref_waits or 0))
+
+    def _simulate(self, scenario: Scenario) -> Outcome:
+        setup, workload = self.measurer.setup, self.workload.scaled(dict(scenario.faster))
+        if scenario.sync_lookahead is not None:
+            workload = replace(workload, sync_lookahead=scenario.sync_lookahead)
+        lag = row_lag(setup, scenario.threading.threads) if scenario.waits_for_references else None
+        arrivals_us = None
+        if scenario.input_fps:
+            arrivals_us = (np.arange(workload.frames.height) * 1e6 / scenario.input_fps).tolist()
+        elif scenario.recorded_input:
+            gaps_us = workload.frames["gap_us"]
+            arrivals_us = (gaps_us.cum_sum() - gaps_us[0]).to_list()
+        references = References(setup.count("ref") or 1, lag)
+        return simulate(workload, scenario.threading, references, scenario.machine, arrivals_us)
+
+
+def keeps_pace(figures: Figures, source_fps: float | None) -> bool:
+    on_time = bool(source_fps and abs(figures.fps / source_fps - 1) <= PACE_TOLERANCE)
+    return on_time and figures.application_asleep >= ASLEEP

@@ -1,0 +1,107 @@
+"""What /proc and the cgroup files say. Of a process that has vanished they say nothing."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+PROC = Path("/proc")
+
+
+class ThreadTimes(NamedTuple):
+    running_us: int
+    waiting_us: int
+    """For a CPU."""
+
+
+def text_of(path: Path | str) -> str:
+    try:
+        return Path(path).read_text(errors="surrogateescape")
+    except OSError:
+        return ""
+
+
+def status_of(pid: int) -> dict[str, str]:
+    lines = (line.partition(":") for line in text_of(f"/proc/{pid}/status").splitlines())
+    return {key: value.strip() for key, _, value in lines}
+
+
+def command_of(pid: int) -> list[str]:
+    return text_of(f"/proc/{pid}/cmdline").split("\0")[:-1]
+
+
+def threads_of(pid: int) -> list[int]:
+    try:
+        return sorted(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208
+    except OSError:
+        return []
+
+
+def thread_times(pid: int) -> dict[int, ThreadTimes]:
+    lines = {tid: text_of(f"/proc/{pid}/task/{tid}/schedstat").split() for tid in threads_of(pid)}
+    return {tid: ThreadTimes(int(n[0]) // 1000, int(n[1]) // 1000) for tid, n in lines.items() if n}
+
+
+def process_cpu_us(pid: int) -> int | None:
+    """Of all its threads, also those that have ended."""
+    # The name before these fields may hold blanks and brackets.
+    fields = text_of(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return _from_ticks(int(fields[11]) + int(fields[12])) if fields else None
+
+
+def cpus_of(pid: int) -> set[int]:
+    try:
+        return os.sched_getaffinity(pid)
+    except OSError:
+        return set()
+
+
+def machine_times_us(cpus: set[int]) -> tuple[int, int]:
+    """The idle and the total time of these CPUs. What a hypervisor takes is not idle."""
+    idle = total = 0
+    for number, ticks in re.findall(r"(?m)^cpu(\d+) (.*)", text_of("/proc/stat")):
+        if int(number) in cpus:
+            # user, nice, system, idle, iowait, irq, softirq, steal
+            times = list(map(int, ticks.split()[:8]))
+            idle, total = idle + sum(times[3:5]), total + sum(times)
+    return _from_ticks(idle), _from_ticks(total)
+
+
+def cpu_quota(pid: int, proc: Path = PROC) -> tuple[float, Path] | None:
+    """The tightest quota of the process's cgroup and those above it, in CPUs, and its folder."""
+    quotas = []
+    for folder in _cpu_cgroups(pid, proc):
+        v1 = " ".join(text_of(folder / f"cpu.cfs_{name}_us") for name in ("quota", "period"))
+        with suppress(ValueError, ZeroDivisionError):
+            quota, period = map(int, (text_of(folder / "cpu.max") or v1).split())
+            quotas += [(quota / period, folder)] * (quota > 0)
+    return min(quotas, default=None)
+
+
+def throttled_periods(cgroup: Path) -> tuple[int, int]:
+    """How many of the quota's periods were cut short, and how many there were."""
+    counts = dict(re.findall(r"(\w+) (\d+)", text_of(cgroup / "cpu.stat")))
+    return int(counts.get("nr_throttled", 0)), int(counts.get("nr_periods", 0))
+
+
+def _cpu_cgroups(pid: int, proc: Path) -> Iterator[Path]:
+    """Only the mount table says where a controller is, and which of its cgroups is at the top."""
+    for line in text_of(proc / f"{pid}/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        for mount in text_of(proc / "self/mountinfo").splitlines():
+            (root, point), (kind, *_, options) = (
+                mount.split()[3:5],
+                mount.partition(" - ")[2].split(),
+            )
+            v1 = kind == "cgroup" and "cpu" in set(options.split(",")) & set(controllers.split(","))
+            if v1 or (kind == "cgroup2" and not controllers):
+                inside = (
+                    Path(group).relative_to(root) if Path(group).is_relative_to(root) else Path()
+                )
+                yield from (Path(point, each) for each in (inside, *inside.parents))
+
+
+def _from_ticks(ticks: int) -> int:
+    return ticks * 1_000_000 // os.sysconf("SC_CLK_TCK")
