@@ -39,7 +39,7 @@ def diagnose(slicetime):
         (RECORDED / "cpu.log", "cpu", "--preset fast"),
         (RECORDED / "oversubscribed.log", "cpu", "11 threads are far too many for 1 CPU"),
         (RECORDED / "contended.log", "cpu", "Stop the other programs"),
-        (RECORDED / "application_busy.log", "application", "filters cheaper"),
+        (RECORDED / "application_busy.log", "application", "then each filter"),
         (RECORDED / "application_paced.log", "application", "Nothing needs to change"),
         (RECORDED / "lookahead.log", "lookahead", "--b-adapt 1"),
         (RECORDED / "lookahead_near_saturation.log", "lookahead", "--b-adapt 1"),
@@ -266,3 +266,23 @@ def test_the_fewest_threads_near_the_best_are_recommended():
     results = results_of(trials, {})
     assert [result.speedup for result in results] == [1, 1.96, 2]
     assert recommended(results) == 2
+
+
+@pytest.mark.parametrize(
+    ("program", "arguments"),
+    [
+        ("HandBrakeCLI", ["--encopts", "threads=12"]),
+        ("gstreamer", ["threads=12"]),
+        ("pyav", ["stream.codec_context.thread_count = 12"]),
+    ],
+)
+def test_a_remedy_is_in_the_recorded_programs_syntax(diagnose, write, program, arguments):
+    trace = write(text_of(PREDICTED / "medium_8_on_8.log.xz") + f"# slicetime program={program}")
+    remedy = diagnose(trace)["remedies"][0]
+    assert (remedy[program], remedy["x264"]) == (arguments, ["--threads", "12"])
+
+
+def test_an_application_that_cannot_be_split_gets_no_guess(diagnose):
+    diagnosis = diagnose(CASES / "slow_audio_filter.log.xz")
+    assert (diagnosis["application"], diagnosis["remedies"]) == (None, [])
+    assert "cannot tell decoding, video filters and audio apart" in diagnosis["advice"][0]

@@ -68,6 +68,9 @@ class Trace:
         from slicetime.tracking.hints import hints
 
         yield from tracker
+        if cut := [run.number for run in tracker.runs if run.settings.get("whole") == "0"]:
+            message = f"the trace stops before run {cut[0]} did, so it covers only the first part"
+            warnings.warn(message, SlicetimeWarning, stacklevel=1)
         for hint in hints(tracker.runs, [*self.plugins.given_phases(), *self._given]):
             warnings.warn(hint, SlicetimeWarning, stacklevel=1)
 

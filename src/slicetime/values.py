@@ -1,5 +1,6 @@
 """Options as people type them, for the commands and the library."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,6 +11,18 @@ LAST_FRAME = 2**63 - 1
 EVERY_FRAME = range(LAST_FRAME + 1)
 # With a decimal point or comma. Three digits after a comma could be thousands, and are refused.
 NUMBER = r"([0-9]{1,9}(?:\.[0-9]*|,[0-9]{1,2})?(?:e-?[0-9])?|\.[0-9]+)"
+SECONDS = {
+    name: size
+    for size, names in {
+        1e-6: "us µs μs usec",
+        1e-3: "ms msec",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hour hours",
+        86_400: "d day days",
+    }.items()
+    for name in names.split()
+}
 
 
 def frame_range(text: str) -> range:
@@ -46,6 +59,16 @@ def rate(given: str | float) -> float:
     ):
         raise SlicetimeError(f"cannot read the rate {given!r}; write 30, 29.97 or 30000/1001")
     return _number(found[1]) / divisor
+
+
+def seconds(given: str | float, unit: str = "s") -> float:
+    """Such as `200ms`, `5 s`, `10m` or `1h30m`. A bare number is in `unit`."""
+    text, part = str(given).strip().lower(), rf"{NUMBER}\s*([a-zµμ]*)\s*"
+    parts = [(_number(n), SECONDS.get(name or unit)) for n, name in re.findall(part, text)]
+    total = sum(count * (size or math.nan) for count, size in parts)
+    if not re.fullmatch(f"(?:{part}){{1,3}}", text) or not 1e-6 <= total < 1e9:
+        raise SlicetimeError(f"cannot read the duration {given!r}; write 200ms, 5s, 10m or 2h")
+    return total
 
 
 def percentage(given: str | float) -> float:

@@ -74,6 +74,7 @@ PARTS = {
     "reading": reading,
     "plotting": plotting,
     "recording": recording.overhead,
+    "sampling": recording.sampling,
     "predicting": predicting.predicting,
 }
 

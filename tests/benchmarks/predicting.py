@@ -1,9 +1,9 @@
 """Predictions against a real encoder that runs as if on more cores."""
 
+import ctypes
 import json
 import statistics
 import subprocess
-import sys
 
 from benchmarks.footage import fetch_clips
 from benchmarks.measure import SLICETIME, in_turns, make_input, report
@@ -21,6 +21,7 @@ ENCODES = {
     "-threads {} -f null -",
 }
 THREADS_AND_CORES = [(2, 4), (4, 8), (8, 8), (12, 16), (24, 32)]
+PR_SET_THP_DISABLE = 41
 TWO_HOURS = 2 * 3600 * 30
 
 
@@ -34,6 +35,9 @@ def predicting(folder, options):
         print("  accuracy not measured: it needs MANYCORE")
         return
     fetch_clips(folder)
+    # A virtual machine's host takes free huge pages back, and x264's first use of one then costs
+    # milliseconds, at random. Those are no part of the schedule.
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     _accuracy(folder, options.manycore)
     _remedies(folder, options.manycore)
 
@@ -76,8 +80,6 @@ def _remedies(folder, manycore):
 
 
 def _record(folder, command, name):
-    # A virtual machine's host supplies memory on first use, at six times the cost of a page fault.
-    subprocess.run([sys.executable, "-c", "b'1' * (1 << 30)"], check=True)
     recorded = [*SLICETIME, "record", "-o", name, "--", *command]
     subprocess.run(recorded, cwd=folder, check=True, capture_output=True)
 

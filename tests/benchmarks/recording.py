@@ -6,9 +6,13 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from benchmarks.measure import SLICETIME, report
+from slicetime.record.compiler import SOURCES
+from slicetime.record.observer import Observer
+from slicetime.record.recorder import samples
 
 CLIP = "testsrc2=s=1280x720:r=30,noise=alls=12:allf=t"
 PAIRS_PER_ROUND = 4
@@ -28,7 +32,7 @@ EVENT_LOOP = f"""
 int main(void)
 {{
     struct trace trace;
-    trace_open(&trace);
+    trace_open(&trace, false);
     long long before_us = now().cpu_us;
     for (long frame = 0; frame < {EVENTS}; frame++)
         trace_event(&trace, frame, "mark", "");
@@ -61,12 +65,47 @@ def overhead(folder, options):
     _report_mean(f"wall time added, mean of {len(slowdowns)} pairs", slowdowns)
     lost = _report_mean("time added in which x264 is off the CPUs", losses)
 
-    events = trace.read_text().rpartition("# slicetime")[2].count("\n")
+    events = trace.read_text().rpartition(" build=")[2].count("\nf=")
     in_probe = 100 * events * event_us / (recorded_cpu * 1e6)
     report("CPU time per event", event_us, "us")
     report("events per frame", events / 150)
     report("their share of the encode's CPU time", in_probe, "%")
     report("overhead: time off the CPUs, plus the events", lost + in_probe, "%", at_most=1)
+
+
+def sampling(folder, options):
+    print("sampling a running x264")
+    clip = folder / "in.y4m"
+    source = "-f", "lavfi", "-i", CLIP, "-frames:v", "100", "-pix_fmt", "yuv420p"
+    subprocess.run(["ffmpeg", "-v", "error", *source, clip], check=True)
+    for threads, limit in ((14, 1), (112, 3)):
+        # With the caller and the lookahead thread, that makes as many.
+        params = f"threads={threads - 2}:lookahead-threads=1"
+        encode = (
+            "ffmpeg",
+            "-nostdin",
+            "-v",
+            "error",
+            "-stream_loop",
+            "-1",
+            "-i",
+            clip,
+            "-filter_threads",
+            "1",
+        )
+        with subprocess.Popen(
+            [*encode, "-c:v", "libx264", "-x264-params", params, "-f", "null", "-"]
+        ) as process:
+            time.sleep(3)
+            # It is the steady cost that counts, so the search for the encoder comes first.
+            observer = Observer(process.pid)
+            lines = b"".join(samples(observer, 5))
+            before_s = time.process_time()
+            lines += b"".join(samples(observer, 15))
+            share = (time.process_time() - before_s) / 15
+            process.kill()
+        assert f" threads={threads - 2} ".encode() in lines
+        report(f"share of a CPU, at {threads} threads", 100 * share, "%", at_most=limit)
 
 
 def _report_mean(label, ratios):
@@ -83,8 +122,6 @@ def _seconds(command):
 
 
 def _event_cost_us(folder, record):
-    from slicetime.record.compiler import SOURCES
-
     (folder / "loop.c").write_text(EVENT_LOOP)
     program = Path(folder, "loop")
     sources = folder / "loop.c", *SOURCES.glob("*.c")

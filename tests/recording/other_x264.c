@@ -2,6 +2,10 @@
 #include <pthread.h>
 #include <string.h>
 
+#ifndef BYTES
+#define BYTES 100
+#endif
+
 static void *work(void *argument) { return argument; }
 
 void *x264_encoder_open_164(void *parameters)
@@ -15,7 +19,7 @@ void *x264_encoder_open_164(void *parameters)
 int x264_encoder_encode(void *handle, void *units, int *count, void *in, void *out)
 {
     memcpy(out, in, 24);
-    return 100;
+    return BYTES;
 }
 
 void x264_encoder_close(void *handle) {}

@@ -83,7 +83,7 @@ def test_no_encoder_is_an_error_that_keeps_the_old_trace(write):
     old = write("# slicetime old=1", "run.log")
     done = recorded("true")
     assert (done.returncode, done.stderr.count("\n"), old.read_text()[-5:]) == (2, 1, "old=1")
-    assert "linked in statically" in done.stderr
+    assert "no x264 encoder was seen" in done.stderr
 
 
 def test_two_first_recordings_at_once_share_one_library(tmp_path, monkeypatch):
@@ -98,13 +98,11 @@ def test_two_first_recordings_at_once_share_one_library(tmp_path, monkeypatch):
     assert Path("slicetime").stat().st_mode & 0o777 == 0o700
 
 
-def test_refusals_come_before_anything_starts(slicetime, tmp_path, monkeypatch):
+def test_refusals_come_before_anything_starts(slicetime, monkeypatch):
     touch = "--", "touch", "started"
     assert "was not found" in slicetime("record", "-o", "run.log", "--", "no-such-x264").refusal
     assert "cannot write" in slicetime("record", "-o", "no/run.log", *touch).refusal
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("CC", "no-such-cc")
-    assert "needs a C compiler" in slicetime("record", "-o", "run.log", *touch).refusal
+    assert "either a command" in slicetime("record", "-o", "run.log", "--pid", 1, *touch).refusal
     monkeypatch.setattr(sys, "platform", "darwin")
     assert "needs Linux" in slicetime("record", "-o", "run.log", *touch).refusal
     assert not Path("started").exists()

@@ -86,12 +86,6 @@ def test_four_encoders_of_16_threads_50_times_lose_no_event():
         assert run.phase("ref_wait").height == run.events.filter(event="ref_wait?").height
 
 
-@pytest.fixture
-def clip():
-    source = ["-f", "lavfi", "-i", "testsrc2=s=320x240", "-frames:v", "30", "-pix_fmt", "yuv420p"]
-    subprocess.run([program("ffmpeg"), "-v", "error", *source, "in.y4m"], check=True)
-
-
 @pytest.mark.parametrize(
     ("command", "slices_per_frame", "order"),
     [

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from slicetime import Diagnosis, Phase, Pipeline, Prediction, Run, hookimpl
+from slicetime import Diagnosis, Phase, Pipeline, Prediction, Run, SlicetimeError, hookimpl
 from slicetime_plugins.x264.phases import PHASES
 from slicetime_plugins.x264.pipeline import X264
+from slicetime_plugins.x264.sampled import SAMPLED, SAMPLED_PHASES
 from slicetime_plugins.x264.setup import Setup
 
 if TYPE_CHECKING:
@@ -16,17 +17,17 @@ if TYPE_CHECKING:
 
 @hookimpl
 def slicetime_phases() -> list[Phase]:
-    return PHASES
+    return PHASES + SAMPLED_PHASES
 
 
 @hookimpl
 def slicetime_pipelines() -> list[Pipeline]:
-    return [X264]
+    return [X264, SAMPLED]
 
 
 @hookimpl
 def slicetime_describe(run: Run) -> str | None:
-    return Setup(run.settings).title if run.pipeline == X264 else None
+    return Setup(run.settings).title if run.pipeline in (X264, SAMPLED) else None
 
 
 @hookimpl
@@ -34,7 +35,10 @@ def slicetime_diagnose(
     run: Run, others: Sequence[Run], options: Mapping[str, Any]
 ) -> Diagnosis | None:
     from slicetime_plugins.x264.diagnose import diagnose
+    from slicetime_plugins.x264.diagnose_sampled import diagnose_sampled
 
+    if run.pipeline == SAMPLED:
+        return diagnose_sampled(run)
     return (
         diagnose(run, others, options.get("fps"), brief=bool(options.get("brief")))
         if run.pipeline == X264
@@ -48,6 +52,11 @@ def slicetime_predict(
 ) -> Prediction | None:
     from slicetime_plugins.x264.predict import predict
 
+    if run.pipeline == SAMPLED:
+        raise SlicetimeError(
+            f"run {run.number} was sampled, and a prediction needs frames; start the encode with "
+            "'slicetime record -- COMMAND', in a program that is not fully static"
+        )
     return predict(run, others, options) if run.pipeline == X264 else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slicetime_plugins.x264.application import Split
 from slicetime_plugins.x264.figures import Figures
 from slicetime_plugins.x264.model import ASLEEP, Model
 from slicetime_plugins.x264.setup import Setup
@@ -17,18 +18,31 @@ OVERSUBSCRIBED = 3
 WITHOUT_MODEL = {
     "lookahead": "If --b-adapt is 2, use --b-adapt 1 (ffmpeg: -x264-params b-adapt=1). "
     "B-frames are placed a little less well.",
+    "references": "B-frames let more frames run at once (--bframes 3), as do several encodes.",
     "threads": "If the machine has more than one CPU, use --threads auto "
     "(ffmpeg: -threads auto, after -i). Each thread adds a frame of latency.",
 }
 
 
 def advice(
-    bottleneck: str, figures: Figures, setup: Setup, model: Model | None, *, paced: bool
+    bottleneck: str,
+    figures: Figures,
+    setup: Setup,
+    model: Model | None,
+    split: Split | None,
+    *,
+    paced: bool,
 ) -> Iterator[str]:
     if bottleneck == "application":
-        yield from _application(figures, paced=paced)
+        yield from _application(figures, split, paced=paced)
     elif model is None and bottleneck in WITHOUT_MODEL:
         yield WITHOUT_MODEL[bottleneck]
+    elif bottleneck == "cpu" and model is None:
+        yield (
+            "Stop the other programs on these CPUs, or move them."
+            if setup.is_crowded
+            else "Use a faster preset, or more CPUs. Equal quality then takes more bits."
+        )
     elif bottleneck == "cpu" and not (model and model.recorded.machine.rivals):
         more = "a higher CPU quota" if setup.under_quota else "more CPUs"
         if setup.has_two_passes:
@@ -40,23 +54,38 @@ def advice(
         yield "Only this x264's calls could be traced. Record a stock build to see its threads."
     elif figures.application_on_cpu is None:
         yield RECORD
+    if setup.sliced and setup.settings.get("program") == "pyav":
+        yield (
+            'PyAV asks for sliced threads unless you set thread_type = "FRAME". '
+            "Frame threads are faster, and need fewer bits."
+        )
+    if setup.settings.get("program") == "gstreamer" and (setup.count("rc_lookahead") or 0) >= 40:
+        yield (
+            "By default x264enc holds about 1.5 s of video, which can fill the queues of other "
+            "branches and stall the pipeline. For a live source, set tune=zerolatency."
+        )
     yield from _oversubscription(setup)
 
 
-def _application(figures: Figures, *, paced: bool) -> Iterator[str]:
+def _application(figures: Figures, split: Split | None, *, paced: bool) -> Iterator[str]:
     if paced:
         yield (
             "Nothing needs to change for a live source. To encode a file at full speed, "
             "take away the pacing (ffmpeg: -re)."
         )
+    elif split and split.largest != "other":
+        return
     elif figures.application_on_cpu is None:
         yield "Speed up the input, decoding or filters, unless the source is live."
     elif (figures.application_cpu or 0) >= max(ASLEEP, figures.shares["application"] / 2):
-        yield "Make decoding and filters cheaper: drop or lighten a filter, or scale down first."
+        yield (
+            "This recording cannot tell decoding, video filters and audio apart. Leave out the "
+            "audio (ffmpeg: -an), and then each filter, and see which makes it faster."
+        )
     else:
         yield (
-            "The application sleeps between calls. Speed up what it waits for: the disk, "
-            "the network, the program that feeds it, or the one that reads its output."
+            "The application sleeps between calls. Unless a live source sets the pace, speed up "
+            "what it waits for: the disk, the network, or a program at either end of a pipe."
         )
 
 

@@ -14,11 +14,26 @@ FFMPEG_OPTIONS = {
 }
 
 
+GSTREAMER_PROPERTIES = {"preset": "speed-preset"} | {
+    name: name
+    for name in ("threads", "sliced-threads", "bframes", "rc-lookahead", "sync-lookahead")
+}
+
+
 def arguments_for(options: Options, setup: Setup) -> dict[str, list[str] | None]:
-    return {"x264": _for_x264(options), "ffmpeg": _for_ffmpeg(options, setup)}
+    """For the recorded program first, and always for x264 and ffmpeg."""
+    writers = {
+        "x264": _for_x264,
+        "ffmpeg": _for_ffmpeg,
+        "HandBrakeCLI": _for_handbrake,
+        "gstreamer": _for_gstreamer,
+        "pyav": _for_pyav,
+    }
+    names = [setup.settings.get("program", ""), "x264", "ffmpeg"]
+    return {name: writers[name](options, setup) for name in names if name in writers}
 
 
-def _for_x264(options: Options) -> list[str]:
+def _for_x264(options: Options, _: Setup) -> list[str]:
     words = []
     for name, value in options.items():
         is_switch = isinstance(value, bool)
@@ -36,6 +51,37 @@ def _for_ffmpeg(options: Options, setup: Setup) -> list[str]:
         else:
             params[name] = value
     return words + (["-x264-params", _joined(setup.given_params | params)] if params else [])
+
+
+def _for_handbrake(options: Options, setup: Setup) -> list[str]:
+    rest = {name: value for name, value in options.items() if name != "preset"}
+    words = ["--encoder-preset", str(options["preset"])] if "preset" in options else []
+    return words + (["--encopts", _joined(setup.given_params | rest)] if rest else [])
+
+
+def _for_gstreamer(options: Options, setup: Setup) -> list[str]:
+    """Properties of `x264enc`. It applies `option-string` last."""
+    own = [
+        name for name in options if name in GSTREAMER_PROPERTIES and name not in setup.given_params
+    ]
+    rest = {name: value for name, value in options.items() if name not in own}
+    words = [f"{GSTREAMER_PROPERTIES[name]}={str(options[name]).lower()}" for name in own]
+    return words + ([f"option-string={_joined(setup.given_params | rest)}"] if rest else [])
+
+
+def _for_pyav(options: Options, _: Setup) -> list[str]:
+    """Statements about the stream, to go before its first frame."""
+    rest, statements = dict(options), []
+    if "sliced-threads" in rest:
+        kind = "SLICE" if rest.pop("sliced-threads") else "FRAME"
+        statements.append(f'stream.codec_context.thread_type = "{kind}"')
+    if "threads" in rest:
+        statements.append(f"stream.codec_context.thread_count = {rest.pop('threads')}")
+    if "preset" in rest:
+        statements.append(f'stream.codec_context.options["preset"] = "{rest.pop("preset")}"')
+    if rest:
+        statements.append(f'stream.codec_context.options["x264-params"] = "{_joined(rest)}"')
+    return statements
 
 
 def _joined(options: Options) -> str:

@@ -59,7 +59,9 @@ class Caller:
         """The caller's CPU time from each event to its next."""
         steps_us = self.cpu_steps_us.to_numpy()
         self._cpu_us = self._running_totals(steps_us) if "cpu" in run.fields else None
-        has_pts = pl.col("pts").is_not_null() if "pts" in run.fields else True
+        mark = next((name for name in ("pts", "pictures") if name in run.fields), None)
+        self.marks_pictures = mark is not None
+        has_pts = pl.col(mark).is_not_null() if mark else True
         self.is_picture = ((event == "encode_start") & has_pts).alias("picture")
         self.pictures_us = np.compress(self.events.select(self.is_picture).to_series(), self._t_us)
 

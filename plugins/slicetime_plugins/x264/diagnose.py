@@ -6,15 +6,16 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from slicetime import Diagnosis, Run
+from slicetime import Diagnosis, Remedy, Run
 from slicetime_plugins.x264 import evidence, timing
 from slicetime_plugins.x264.advice import advice
+from slicetime_plugins.x264.application import Split, application_remedies, split_of
 from slicetime_plugins.x264.critical_path import path_shares
 from slicetime_plugins.x264.figures import MIN_FRAMES, Figures, Measurer
 from slicetime_plugins.x264.job import job_of, others_top_fps
 from slicetime_plugins.x264.model import PLAUSIBLE, Model, has_model, keeps_pace
 from slicetime_plugins.x264.pipeline import X264
-from slicetime_plugins.x264.remedies import remedies
+from slicetime_plugins.x264.remedies import gain_without_application, ranked, remedies
 from slicetime_plugins.x264.verdict import judge
 
 # A run is searched for changes of cause in this many parts, each long enough to be judged.
@@ -23,6 +24,7 @@ MAX_PARTS, FRAMES_PER_PART = 12, 2 * MIN_FRAMES
 CLEAR_MAJORITY = 0.6
 # A cause that holds for less of the run than this is a stall or the drain, and not a change.
 LASTING = 0.1
+LARGE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ def diagnose(run: Run, others: Sequence[Run], live_fps: float | None, *, brief: 
     verdict, job = judge(steady, setup, model), job_of(measurer)
     bottleneck = verdict.bottleneck
     paced = model.is_paced if model else keeps_pace(steady, setup.number("fps"))
-    summary = evidence.summary(bottleneck, steady, setup, model, paced=paced)
+    split = split_of(
+        setup, lambda t_us: measurer.caller.elapsed_us(0, t_us - run.start_us)["application"]
+    )
+    summary = evidence.summary(bottleneck, steady, setup, model, split, paced=paced)
     if verdict.tied_with:
         summary += f"; a near tie with {verdict.tied_with}"
     is_held = (
@@ -64,7 +69,10 @@ def diagnose(run: Run, others: Sequence[Run], live_fps: float | None, *, brief: 
         parts = (f"{each.bottleneck} from {each.start_us / 1e6:.2f} s" for each in changes)
         facts.insert(1, f"The cause changes during the run: {', '.join(parts)}.")
     trusted = model if model and model.is_within(PLAUSIBLE) else None
-    can_speed_up = trusted and not (paced or is_held)
+    # On a full machine the application can take much of it, and still not be the bottleneck.
+    waits_much = bottleneck == "cpu" and steady.shares["application"] >= LARGE_SHARE
+    notable = split if (bottleneck == "application" or waits_much) and not is_held else None
+    found = [] if paced or is_held else _remedies(measurer, trusted, bottleneck, notable)
     latency = timing.delays(measurer, live_fps or steady.fps)
     live = timing.live(measurer, steady, ceilings, live_fps) if live_fps else None
     speed = f"{live_fps:g} fps" if live_fps else "this speed"
@@ -73,14 +81,13 @@ def diagnose(run: Run, others: Sequence[Run], live_fps: float | None, *, brief: 
         summary=summary,
         shares=steady.shares,
         evidence=facts + ([evidence.self_check(model)] if model else []),
-        remedies=remedies(trusted, bottleneck, others_top_fps(measurer))
-        if trusted and can_speed_up
-        else [],
+        remedies=found,
         advice=[f"Speed up run {job.limited_by}. Nothing here needs to change."]
         if job and is_held
-        else list(advice(bottleneck, steady, setup, trusted, paced=paced)),
+        else list(advice(bottleneck, steady, setup, trusted, split, paced=paced)),
         limits_job=job is not None and job.limited_by == run.number,
         tables={
+            "the application's time": notable.rows if notable else [],
             "critical path": [
                 [phase, f"{share:.1%}", X264.looks[phase].meaning]
                 for phase, share in path.items()
@@ -90,6 +97,7 @@ def diagnose(run: Run, others: Sequence[Run], live_fps: float | None, *, brief: 
             f"live at {speed}": timing.live_rows(live) if live else [],
         },
         details={
+            "application": split and split.shares,
             "tied_with": verdict.tied_with,
             "critical_path": path,
             "ceilings_fps": ceilings,
@@ -98,6 +106,17 @@ def diagnose(run: Run, others: Sequence[Run], live_fps: float | None, *, brief: 
             "live": live and asdict(live),
         },
     )
+
+
+def _remedies(
+    measurer: Measurer, model: Model | None, bottleneck: str, split: Split | None
+) -> list[Remedy]:
+    found = remedies(model, bottleneck, others_top_fps(measurer)) if model else []
+    if split:
+        found += application_remedies(
+            split, measurer.setup, gain_without_application(model) if model else None
+        )
+    return ranked(found)
 
 
 def _changes(measurer: Measurer, steady: Figures) -> list[Stretch]:

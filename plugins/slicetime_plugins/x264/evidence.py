@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slicetime_plugins.x264.application import Split
 from slicetime_plugins.x264.figures import Figures
 from slicetime_plugins.x264.model import AGREES, ASLEEP, PLAUSIBLE, Model
 from slicetime_plugins.x264.setup import Setup
@@ -16,18 +17,27 @@ CEILINGS = {
 DISTANT = 10
 
 
-def summary(bottleneck: str, m: Figures, setup: Setup, model: Model | None, *, paced: bool) -> str:
+def summary(
+    bottleneck: str,
+    m: Figures,
+    setup: Setup,
+    model: Model | None,
+    split: Split | None,
+    *,
+    paced: bool,
+) -> str:
     """The verdict in one line."""
     share = {stage: f"{part:.0%}" for stage, part in m.shares.items()}
     match bottleneck:
-        case "cpu" if model and model.recorded.machine.rivals:
+        case "cpu" if model.recorded.machine.rivals if model else setup.is_crowded:
             return f"other programs take the CPUs; this one gets {_cpu_use(m, setup)}"
         case "cpu":
             return f"the process uses {_cpu_use(m, setup)}"
         case "application" if paced:
             return f"the input is paced at {m.fps:.1f} fps, and the encoder keeps up"
         case "application":
-            return f"x264 waits for its next picture {share['application']} of the time"
+            detail = split.words if split else ""
+            return f"x264 waits for its next picture {share['application']} of the time{detail}"
         case "lookahead":
             return f"frames wait for the lookahead {share['lookahead']} of the time"
         case "references" if m.ref_wait_share is not None:
@@ -46,10 +56,11 @@ def summary(bottleneck: str, m: Figures, setup: Setup, model: Model | None, *, p
 
 
 def evidence(m: Figures, setup: Setup, ceilings_fps: dict[str, float]) -> Iterator[str]:
-    yield (
-        f"The steady state, from {m.start_us / 1e6:.2f} s to {m.end_us / 1e6:.2f} s, "
-        f"has {m.frames:,} frames at {m.fps:.1f} fps."
-    )
+    if m.frames:
+        yield (
+            f"The steady state, from {m.start_us / 1e6:.2f} s to {m.end_us / 1e6:.2f} s, "
+            f"has {m.frames:,} frames at {m.fps:.1f} fps."
+        )
     if m.process_cpu is not None:
         yield f"The process uses {_cpu_use(m, setup)}."
     yield from _machine(setup)
@@ -58,14 +69,14 @@ def evidence(m: Figures, setup: Setup, ceilings_fps: dict[str, float]) -> Iterat
             f"It runs {m.other_encoders + 1} encoders. The others' calls may count as "
             "application time here."
         )
-    if m.shares["application"] >= ASLEEP and m.application_on_cpu is not None:
+    if m.shares.get("application", 0) >= ASLEEP and m.application_on_cpu is not None:
         running = min(1, m.application_on_cpu / m.shares["application"])
         yield f"Between calls, the calling thread is on a CPU {running:.0%} of the time."
     if m.has_workers and m.in_slices:
         yield _workers(m)
     if m.lookahead_busy is not None:
         yield f"The lookahead thread is busy {m.lookahead_busy:.0%} of the time."
-    elif m.in_ref_waits is None and m.shares["lookahead"] >= ASLEEP:
+    elif m.in_ref_waits is None and m.shares.get("lookahead", 0) >= ASLEEP:
         yield "In this trace, the lookahead's share includes rate control."
     for stage, fps in sorted(ceilings_fps.items(), key=lambda ceiling: ceiling[1]):
         if stage == "cpu":

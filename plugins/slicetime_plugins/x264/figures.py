@@ -46,7 +46,7 @@ class Figures:
 
     @property
     def application_asleep(self) -> float:
-        return self.shares["application"] - (self.application_on_cpu or 0)
+        return self.shares.get("application", 0) - (self.application_on_cpu or 0)
 
     @property
     def application_cpu(self) -> float | None:
@@ -77,7 +77,7 @@ class Measurer:
         """From the first frame out to the last picture in, or as near to that as leaves enough."""
         if len(self.outputs_us) <= MIN_FRAMES:
             return None
-        given = self.caller.pictures_us if "pts" in self.run.fields else np.empty(0)
+        given = self.caller.pictures_us if self.caller.marks_pictures else np.empty(0)
         dispatched = self.caller.times_of("thread_create")
         first = int(self.outputs_us[0])
         for end in (*(given[-1:]), *dispatched[-1:], self.outputs_us[-1]):
@@ -105,7 +105,10 @@ class Measurer:
             encoder_cpu = in_calls + on_workers + rate("lookahead", "cpu_us") + helpers
             asleep = sum(rate(wait) - rate(wait, "cpu_us") for wait in ("ref_wait", "peer_wait"))
             waiting = max(0, rate("slice") - rate("slice", "cpu_us") - asleep)
-        saw_waits = self.run.settings.get("probe") == "threads" or self.run.phase("ref_wait").height
+        saw_waits = (
+            self.run.settings.get("probe") in ("threads", "pthread")
+            or self.run.phase("ref_wait").height
+        )
         return Figures(
             start_us=start_us,
             end_us=end_us,
@@ -172,6 +175,8 @@ def _outputs(run: Run) -> pl.DataFrame:
 
 
 def _side_by_side(run: Run, other: Run) -> bool:
-    same_process = other.settings.get("pid") == run.settings.get("pid")
+    same_process = all(
+        other.settings.get(k) == run.settings.get(k) for k in ("pid", "pid_namespace")
+    )
     ends_us = run.start_us + run.wall_us, other.start_us + other.wall_us
     return same_process and max(run.start_us, other.start_us) < min(ends_us)

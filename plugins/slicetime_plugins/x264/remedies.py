@@ -21,15 +21,27 @@ COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 
 
 def remedies(model: Model, bottleneck: str, most_fps: float | None = None) -> list[Remedy]:
-    """Simulated gains first, then bounds, each from the greatest. `most_fps` caps them all."""
+    """`most_fps` caps every gain."""
     trial = _Trial(model, most_fps)
     found = [*trial.crowding(), *trial.less_work(bottleneck)]
     if bottleneck != "cpu" and not model.machine_is_full:
         found += [*trial.thread_counts(), *trial.other_threading(bottleneck)]
+    return ranked(found)
+
+
+def ranked(found: list[Remedy]) -> list[Remedy]:
+    """Simulated gains first, then bounds, each from the greatest. Those with neither stay last."""
+    unmeasured = [each for each in found if each.gain is None and each.gain_at_most is None]
     found = [each for each in found if (each.gain or each.gain_at_most or 0) >= WORTHWHILE]
-    return sorted(
-        found, key=lambda each: (each.gain is None, -(each.gain or each.gain_at_most or 0))
+    return (
+        sorted(found, key=lambda each: (each.gain is None, -(each.gain or each.gain_at_most or 0)))
+        + unmeasured
     )
+
+
+def gain_without_application(model: Model) -> float:
+    alone = replace(model.recorded, faster=(("between_frames", 0),), recorded_input=False)
+    return model.outcome(alone).fps / model.measured_fps - 1
 
 
 class _Trial:

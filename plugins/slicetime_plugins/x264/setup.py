@@ -29,7 +29,7 @@ class Setup:
     def number(self, key: str) -> float | None:
         """A setting such as `3`, `1.50` or `30000/1001`."""
         found = re.fullmatch(
-            r"([0-9]{1,12}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?", self.settings.get(key, "")
+            r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?", self.settings.get(key, "")
         )
         return float(found[1]) / int(found[2] or 1) if found else None
 
@@ -78,6 +78,12 @@ class Setup:
     def capacity(self) -> float | None:
         """How many CPUs' worth of time the process may use."""
         return min(filter(None, map(self.number, ("cpus", "cpu_quota"))), default=None)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether other programs used a real part of the CPUs, and more than was idle."""
+        others = self.number("cpu_others") or 0
+        return others > max(self.number("cpu_idle") or 0, 0.2 * (self.number("cpus") or 1))
 
     @property
     def under_quota(self) -> bool:

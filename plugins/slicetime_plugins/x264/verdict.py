@@ -12,6 +12,8 @@ DOUBLING_PAYS = 0.1
 TIE = 0.05
 # Without a simulation: the share of the workers' time beyond which references are to blame.
 REFERENCE_WAITS = 0.3
+# This many threads waiting for a CPU, on average, are more than waking up explains.
+CROWD = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,23 @@ def _name_of(stage: str, model: Model, scenario: Scenario) -> str:
 
 
 def _from_shares(figures: Figures, setup: Setup) -> str:
-    stage, capacity = figures.largest_stage, setup.capacity
+    stage, capacity, used = figures.largest_stage, setup.capacity, figures.process_cpu or 0
+    if stage == "application" and (figures.application_cpu or 0) >= max(1, used) / 2:
+        return stage
+    idle = setup.number("cpu_idle")
+    is_short = (
+        (setup.number("cpu_waiting") or 0) >= CROWD
+        and idle is not None
+        and idle < 2 * SPARE * (idle + used)
+    )
+    never_rests = stage == "lookahead" and not setup.is_crowded
+    if (is_short or (capacity and used >= (1 - SPARE) * capacity)) and not never_rests:
+        return "cpu"
     if stage in ("application", "unknown"):
         return stage
-    if capacity and (figures.process_cpu or 0) >= (1 - SPARE) * capacity:
-        return "cpu"
     if not figures.has_workers and figures.in_slices <= 1 and setup.threads in (None, 1):
         return "threads"
     if stage == "workers" and (figures.ref_wait_share or 0) >= REFERENCE_WAITS:
         return "references"
-    return stage
+    most = min(capacity or 0, setup.rows // 4 if setup.sliced else setup.rows // 2)
+    return "threads" if stage == "workers" and (setup.threads or most) < most else stage

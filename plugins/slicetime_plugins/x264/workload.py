@@ -63,10 +63,14 @@ def workload_of(run: Run, caller: Caller, frames: range | None = None) -> Worklo
     returned = caller.events.filter(pl.col("event") == "encode_stop").unique("frame", keep="last")
     kind = pl.col("type").fill_null("P") if "type" in returned else pl.lit("P")
     table = returned.select("frame", type=kind).sort("frame")
+    if "grouped" in run.fields:
+        table = _with_inferred_types(table, run)
     table = _with_caller_costs(_with_slice_costs(table, run), caller)
     table, serial_share, assumptions = lookahead_costs(table, run, caller)
     table = table.with_columns(pl.col("^.*_us$").cast(pl.Float64).fill_null(0).clip(0))
 
+    if "grouped" in run.fields:
+        assumptions.append("A static x264 hides its keyframes, so they are taken for P-frames.")
     has_row_times = "rows" in run.fields
     if not (has_row_times or setup.sliced):
         assumptions.append(
@@ -91,6 +95,22 @@ def workload_of(run: Run, caller: Caller, frames: range | None = None) -> Worklo
         new_frame_us=new_frame_us,
         assumptions=tuple(assumptions),
     )
+
+
+def _with_inferred_types(table: pl.DataFrame, run: Run) -> pl.DataFrame:
+    """A static x264 shows only which frames begin a group, and which are referred to."""
+    referenced = pl.col("referenced") == "1" if "referenced" in run.fields else pl.col("frame") < 0
+    seen = run.events.group_by("frame").agg(
+        begins=(pl.col("grouped") == "1").any(), referenced=referenced.any()
+    )
+    kind = (
+        pl.when("begins")
+        .then(pl.lit("P"))
+        .when("referenced")
+        .then(pl.lit("Bref"))
+        .otherwise(pl.lit("B"))
+    )
+    return table.join(seen, "frame", "left", maintain_order="left").select("frame", type=kind)
 
 
 def _with_slice_costs(table: pl.DataFrame, run: Run) -> pl.DataFrame:

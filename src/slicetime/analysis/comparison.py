@@ -1,5 +1,6 @@
 """What changed between two runs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from slicetime.tracking.run import Run
 BATCHES, T = 10, 2.262
 MIN_SAMPLES = 5 * BATCHES
 # These differ between any two recordings.
-INCIDENTAL_SETTINGS = ("pid", "cpu_idle", "cpu_others", "cpu_waiting", "cpu_throttled")
+INCIDENTAL_SETTINGS = re.compile("pid|cpu_(?!quota)|app_|whole$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ class Comparison:
 def compare_runs(before: Run, after: Run) -> Comparison:
     runs = before, after
     phases = {n: _change(*(run.phase(n)["duration_us"] for run in runs)) for n in before.phases}
-    keys = [key for key in {**before.settings, **after.settings} if key not in INCIDENTAL_SETTINGS]
+    keys = [
+        key for key in {**before.settings, **after.settings} if not INCIDENTAL_SETTINGS.match(key)
+    ]
     settings = {key: (before.settings.get(key), after.settings.get(key)) for key in keys}
     return Comparison(
         before=before,

@@ -31,7 +31,7 @@ def prediction_of(run: Run, **options: object) -> Prediction:
     if prediction := origin_of(run).plugins.predict(run, _others(run), options):
         return prediction
     raise SlicetimeError(
-        f"no plugin can simulate run {run.number}; for x264, make a trace with 'slicetime record'"
+        f"no plugin can simulate run {run.number}; for x264, use 'slicetime record -- COMMAND'"
     )
 
 

@@ -43,7 +43,10 @@ class Gate:
 
     def _measure(self, stats: Stats) -> tuple[float, int]:
         numbers = {metric.name: (metric.value, metric.unit) for metric in stats.metrics}
-        numbers |= {"fps": (stats.run.fps, "fps"), "frames": (stats.run.frame_count, "")}
+        numbers |= {
+            "fps": (stats.run.fps, "fps"),
+            "frames": (stats.run.frame_count if stats.run.pipeline.work else None, ""),
+        }
         if self.subject in numbers:
             value, unit = numbers[self.subject]
             if value is None:

@@ -1,12 +1,15 @@
 """Which thread each span ran on."""
 
 import heapq
+import os
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
 from slicetime.model.phase import spellings
+from slicetime.model.pipeline import Look
 from slicetime.tracking.run import Run
 
 # More thread ids than this mean that the program starts a thread for every frame.
@@ -23,8 +26,10 @@ class Lanes:
 
 def thread_lanes(run: Run, spans: dict[str, pl.DataFrame]) -> Lanes:
     """Lay out `spans`, which may be a part of the run's, leaving out the delays."""
-    layout, looks = _Layout(), run.pipeline.looks
-    inferred = any(look.thread for look in looks.values()) and layout.add_pool(run, spans)
+    looks = run.pipeline.looks
+    layout = _Layout(looks)
+    has_pool = run.pipeline.work and any(look.thread for look in looks.values())
+    inferred = bool(has_pool) and layout.add_pool(run, spans)
     delays = [name for name, look in looks.items() if look.kind == "delay"]
     rest = {n: t for n, t in spans.items() if t.height and n not in (*layout.rows, *delays)}
     layout.add_threads({name: table for name, table in rest.items() if _keeps_to_threads(table)})
@@ -40,7 +45,8 @@ def thread_lanes(run: Run, spans: dict[str, pl.DataFrame]) -> Lanes:
 
 
 class _Layout:
-    def __init__(self) -> None:
+    def __init__(self, looks: Mapping[str, Look]) -> None:
+        self._looks = looks
         self.names: list[str] = []
         self.rows: dict[str, pl.Expr | pl.Series] = {}
         self._row_of_tid: dict[int, int] = {}
@@ -76,12 +82,11 @@ class _Layout:
         return inferred
 
     def add_threads(self, spans: dict[str, pl.DataFrame]) -> None:
-        """A thread that runs only one phase is named after it."""
         phases_on: dict[int, list[str]] = defaultdict(list)
         for name, table in spans.items():
             for tid in sorted(set(table["tid"].unique()) - self._row_of_tid.keys()):
                 phases_on[tid].append(name)
-        labels = [names[0] if len(names) == 1 else "thread" for names in phases_on.values()]
+        labels = list(map(self._label, phases_on.values()))
         self._row_of_tid |= {tid: row for row, tid in enumerate(phases_on, len(self.names))}
         self._add_lanes(labels)
         self.rows |= dict.fromkeys(spans, self._by_tid())
@@ -96,6 +101,15 @@ class _Layout:
         for label in labels:
             numbers[label] += 1
             self.names.append(f"{label} {numbers[label]}" if labels.count(label) > 1 else label)
+
+    def _label(self, phases: list[str]) -> str:
+        """A thread is named for its role, or for its only phase."""
+        shared = "".join(os.path.commonprefix(list(self._looks)).rpartition("_")[:2])
+        roles = (self._looks.get(name, Look()).thread for name in phases)
+        return next(
+            filter(None, roles),
+            phases[0].removeprefix(shared) if len(phases) == 1 else "thread",
+        )
 
     def _by_tid(self) -> pl.Expr:
         return pl.col("tid").replace_strict(self._row_of_tid, default=None)

@@ -54,6 +54,10 @@ def overviews(
                 view: build_timeline(run, view, shown, tracks, path_frames=PATH_FRAMES)
                 for view in VIEWS
             }
+        elif looks and not run.pipeline.work:
+            timelines = {
+                "thread": build_timeline(run, "thread", None, tracks_on(run, profiles, offset_s))
+            }
         overview = Overview(
             run=run,
             stats=run_stats(run),

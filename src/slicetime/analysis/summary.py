@@ -37,7 +37,7 @@ class Summary:
         averages = pipeline.summary or [
             Average(label=name, phase=name) for name in run.catalogue.phases_in(pipeline)
         ]
-        return [Line("wallclock per frame", run.wall_us, run.frame_count)] + [
+        return [Line("wallclock per frame", run.wall_us, run.frame_count)] * bool(pipeline.work) + [
             Line(a.label, total_us[a.phase], count[a.phase] and count[a.per or a.phase])
             for a in averages
             if a.only_with is None or count[a.only_with]

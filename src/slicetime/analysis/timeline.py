@@ -22,6 +22,7 @@ View = Literal["frame", "thread"]
 WINDOW_FRAMES = 24
 # Over more frames than this, a line for the critical path would hide the bars.
 PATH_FRAMES = 200
+NO_PATH = pl.DataFrame(schema=dict.fromkeys(("row", "start_us", "end_us"), pl.Int64))
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def build_timeline(
         # A profiler's intervals are longer than the usual window.
         frames = EVERY_FRAME
     every = tables_of(run).lives()
+    if not run.pipeline.work:
+        return _threads_only(run, frames, every, more_tracks)
     if every.is_empty():
         raise SlicetimeError(
             f"run {run.number} has no whole phase to draw; name its events with --phase"
@@ -103,7 +106,7 @@ def build_timeline(
         if inferred:
             caption += "; worker lanes are inferred, not taken from thread ids"
 
-    path = pl.DataFrame(schema=dict.fromkeys(("row", "start_us", "end_us"), pl.Int64))
+    path = NO_PATH
     if bars and shown.height <= path_frames:
         links = origin_of(run).plugins.critical_path(run, start_us, end_us)
         path = path if links is None else _path_in_rows(links, bars, view)
@@ -111,10 +114,10 @@ def build_timeline(
     times = pl.col("start_us", "end_us") - run.start_us
     columns = "row", "frame", times, "part", "parts"
     bars = {name: table.select(columns) for name, table in bars.items() if table.height}
-    origin, tracks = origin_of(run), [*run.tracks.values(), *more_tracks]
+    tracks = [*run.tracks.values(), *more_tracks]
     return Timeline(
         run=run,
-        title=f"{origin.title}, run {run.number}" if len(origin.runs) > 1 else origin.title,
+        title=_title(run),
         view=view,
         rows=rows,
         bars=bars,
@@ -127,6 +130,38 @@ def build_timeline(
         tracks=[on_time_axis(track, run, every) for track in tracks],
         lives=every.with_columns(times),
     )
+
+
+def _threads_only(
+    run: Run, frames: range | None, no_lives: pl.DataFrame, more_tracks: Sequence[Track]
+) -> Timeline:
+    if frames not in (None, EVERY_FRAME):
+        select_frames(no_lives, frames or EVERY_FRAME)
+    lanes = thread_lanes(run, {name: run.phase(name) for name in run.phases})
+    if not lanes.spans:
+        raise SlicetimeError(f"run {run.number} has no whole phase to draw")
+    times = pl.col("start_us", "end_us") - run.start_us
+    bars = {name: _whole_row(table).with_columns(times) for name, table in lanes.spans.items()}
+    return Timeline(
+        run=run,
+        title=_title(run),
+        view="thread",
+        rows=pl.Series(lanes.names),
+        bars=bars,
+        styles=styles_of(run, bars, by_thread=True),
+        path=NO_PATH,
+        start_us=0,
+        end_us=max(1, run.wall_us),
+        caption="the whole run, which has threads and no frames",
+        lanes_inferred=False,
+        tracks=[on_time_axis(each, run, no_lives) for each in (*run.tracks.values(), *more_tracks)],
+        lives=no_lives,
+    )
+
+
+def _title(run: Run) -> str:
+    origin = origin_of(run)
+    return f"{origin.title}, run {run.number}" if len(origin.runs) > 1 else origin.title
 
 
 def select_frames(table: pl.DataFrame, frames: range) -> pl.DataFrame:

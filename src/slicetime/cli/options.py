@@ -45,6 +45,10 @@ TimeUnit = Annotated[
 Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="The command and its arguments, after --.")
 ]
+Pid = Annotated[
+    int | None,
+    typer.Option("--pid", metavar="PID", min=1, help="Sample this running process, unharmed."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunNumber = Annotated[
     int | None, typer.Option("--run", metavar="N", min=1, help="Which run, if there are several.")

@@ -3,41 +3,66 @@ from typing import Annotated
 
 import typer
 
+from slicetime import values
 from slicetime.cli import console, options
 from slicetime.errors import SlicetimeError
 
 # A longer trace would keep the user waiting for something that they did not ask for.
 MAX_VERDICT_BYTES = 100 << 20
 MAX_VERDICTS = 8
+SAMPLED_S = 5
 
 
 def record(
-    command: options.Command,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="LOG", help="Where to write the trace.")
     ],
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="COMMAND", help="The command and its arguments, after --."),
+    ] = None,
+    pid: options.Pid = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(
+            "--for",
+            metavar="5s",
+            parser=values.seconds,
+            help="How long to sample --pid.  [default: 5s]",
+        ),
+    ] = None,
 ) -> None:
-    """Trace a command that uses libx264, such as x264 or ffmpeg.
+    """Trace a command that uses x264, or sample a running one.
 
-    The command keeps its stdin, stdout, stderr and exit status. Needs Linux and a C compiler.
+    The command keeps its stdin, stdout, stderr and exit status. Needs Linux.
     """
     from slicetime.record import recorder
+    from slicetime.record.sink import Sink
 
-    recorder.check_recordable(command)
-    recorder.check_output(output, command)
-    recording = recorder.record(command, output, console.warn)
+    if (pid and command) or (seconds and not pid):
+        raise SlicetimeError("give either a command after --, or --pid and perhaps --for")
+    if pid:
+        recorder.check_process(pid)
+    else:
+        recorder.check_recordable(command or [])
+    recorder.check_output(output, command or [])
+    sink = Sink(output, console.warn)
+    if pid:
+        recording = recorder.attach(pid, seconds or SAMPLED_S, sink, console.warn)
+    else:
+        recording = recorder.record(command or [], sink, console.warn)
     if not (recording.saw_encoder or recording.status):
         raise SlicetimeError(recorder.NO_ENCODER)
     if recording.readable:
-        _print_verdicts(output)
+        _print_verdicts(output, f"recorded by {recording.method}")
     raise typer.Exit(recording.status)
 
 
-def _print_verdicts(trace: Path) -> None:
+def _print_verdicts(trace: Path, method: str) -> None:
     """Nothing that goes wrong here may change the command's exit status."""
     try:
         if trace.stat().st_size > MAX_VERDICT_BYTES:
-            console.note(f"recorded {trace}; see 'slicetime diagnose {trace}'")
+            console.note(f"{method}; see 'slicetime diagnose {trace}'")
             return
         from slicetime.analysis.diagnosis import diagnosis_of
         from slicetime.library import load_runs
@@ -45,7 +70,7 @@ def _print_verdicts(trace: Path) -> None:
 
         runs = load_runs(trace)
         for run in runs[:MAX_VERDICTS]:
-            console.note(verdict_line(run, diagnosis_of(run, brief=True)))
+            console.note(f"{verdict_line(run, diagnosis_of(run, brief=True))}; {method}")
         if len(runs) > MAX_VERDICTS:
             console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
     except (SlicetimeError, OSError) as error:

@@ -64,7 +64,8 @@ class Pipeline:
 
     name: str
     work: str | tuple[str, ...]
-    """A frame is finished once it has a span of this phase, or of one of these."""
+    """A frame is finished once it has a span of this phase, or of one of these. With none,
+    the trace has no frames: only threads."""
     enters: Event | None = None
     """The event with which a frame goes in. When its numbers start over, so does a run."""
     leaves: Event | None = None
@@ -95,8 +96,8 @@ class Pipeline:
         check_lists(self, life=str, collects=str, frame_types=str, summary=Average)
         if not all(isinstance(x, Look) for x in (*self.looks.values(), *self.stages.values())):
             raise TypeError("looks and stages must map names to Look")
-        if not self.work or not all(isinstance(name, str) for name in events_around(self)):
-            raise ValueError("work must name a phase, and an event must be a name")
+        if not all(isinstance(name, str) for name in events_around(self)):
+            raise ValueError("an event must be a name")
 
 
 def phases_of(pipeline: Pipeline) -> list[str]:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.model.pipeline import Look
-from slicetime.output.stats_text import headline, run_title
+from slicetime.output.stats_text import frame_count, headline, run_title
 from slicetime.output.text import percent, printable, table
 from slicetime.tracking.run import Run
 
 WIDTH, BAR_WIDTH = 88, 30
 # Keys that every run has, whatever its plugin adds.
 NO_DETAILS: dict[str, object] = {
+    "application": None,
     "tied_with": None,
     "critical_path": {},
     "ceilings_fps": {},
@@ -44,6 +45,11 @@ def gain_text(remedy: Remedy, run: Run) -> str:
     return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
 
 
+def pasteable(words: Sequence[str]) -> str:
+    """Statements for a program, or else arguments for a shell."""
+    return "; ".join(words) if all(" = " in word for word in words) else shlex.join(words)
+
+
 def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
     stages = run.pipeline.stages
     shares = [
@@ -69,7 +75,7 @@ def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
 def diagnosis_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
     return {
         "run": run.number,
-        "frames": run.frame_count,
+        "frames": frame_count(run),
         "fps": run.fps,
         "bottleneck": diagnosis.bottleneck,
         "summary": diagnosis.summary,
@@ -87,7 +93,7 @@ def _remedy(run: Run, number: int, remedy: Remedy) -> str:
     text = printable(f"{number}. {heading}. {remedy.cost}")
     lines = textwrap.wrap(text, WIDTH, subsequent_indent="   ", break_on_hyphens=False)
     # Never wrapped, so that they can be pasted.
-    rows = [[f"{name}:", shlex.join(words)] for name, words in remedy.arguments.items() if words]
+    rows = [[f"{name}:", pasteable(words)] for name, words in remedy.arguments.items() if words]
     return "\n".join([*lines, *textwrap.indent(table(rows, left=(0, 1)), "     ").splitlines()])
 
 
@@ -97,7 +103,7 @@ def _remedy_json(remedy: Remedy) -> dict[str, object]:
 
 
 def _sentence(remedy: Remedy) -> str:
-    ways = "; ".join(f"{n}: {shlex.join(words)}" for n, words in remedy.arguments.items() if words)
+    ways = "; ".join(f"{n}: {pasteable(words)}" for n, words in remedy.arguments.items() if words)
     return f"{remedy.change}{f' ({ways})' if ways else ''}. {remedy.cost}".strip()
 
 

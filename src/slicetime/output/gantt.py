@@ -33,7 +33,7 @@ def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
     heights = [float(np.clip(row_in * len(timeline.rows), 1.2, MAX_BARS_IN))]
     if len(timeline.rows) > MAX_ROWS:
         heights = [POOLED_BARS_IN]
-    heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN]
+    heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN] * bool(timeline.lives.height)
     height = sum(heights) + 0.25 * len(heights) + 2.1
     with new_chart() as figure:
         if panels:
@@ -49,7 +49,8 @@ def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
 
 def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) -> None:
     run, title = timeline.run, timeline.title
-    bars, *tracks, strip = figure.subplots(len(heights), height_ratios=heights)
+    bars, *below = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    tracks, strips = below[: len(timeline.tracks)], below[len(timeline.tracks) :]
     facts = ", ".join(filter(None, [headline(run), describe_encoder(run)]))
     figure.suptitle(f"{printable(title, 50)}: {facts}", x=0.01, ha="left", size=11, weight="bold")
 
@@ -71,13 +72,14 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) 
     for axes in (bars, *tracks)[:-1]:
         axes.tick_params(labelbottom=False)
     (bars, *tracks)[-1].set_xlabel("ms from the run's start")
-    _draw_strip(strip, timeline)
-    for axes in (bars, *tracks, strip):
+    for strip in strips:
+        _draw_strip(strip, timeline)
+    for axes in (bars, *below):
         axes.xaxis.set_major_formatter("{x:,.12g}")
 
     keys: list[Artist] = [Patch(color=look.colour) for look in looks.values()]
     labels = [
-        printable(f"{n}: {look.meaning}" if look.meaning else n, 44) for n, look in looks.items()
+        printable(f"{n}: {look.meaning}" if look.meaning else n, 56) for n, look in looks.items()
     ]
     if timeline.path.height:
         keys.append(_draw_path(bars, timeline))

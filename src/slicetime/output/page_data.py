@@ -28,7 +28,7 @@ def packed_timeline(overview: Overview) -> str:
             "bytes": held["bytes"].to_list(),
         },
         "views": {view: _view(timeline) for view, timeline in timelines.items()},
-        "tracks": [_track(track, start_us, end_us) for track in timelines["frame"].tracks],
+        "tracks": [_track(track, start_us, end_us) for track in timelines["thread"].tracks],
     }
     encoded = json.dumps(document, separators=(",", ":")).encode()
     return base64.b64encode(gzip.compress(encoded, 5, mtime=0)).decode()
@@ -76,7 +76,11 @@ def _view(timeline: Timeline) -> dict[str, object]:
 
 def _labelled(timeline: Timeline, phase: str) -> bool:
     """A frame's row already names it, and background work is for no one frame."""
-    return timeline.view == "thread" and timeline.styles[phase].look.kind != "background"
+    return (
+        bool(timeline.run.pipeline.work)
+        and timeline.view == "thread"
+        and timeline.styles[phase].look.kind != "background"
+    )
 
 
 def _track(track: Track, start_us: int, end_us: int) -> dict[str, object]:

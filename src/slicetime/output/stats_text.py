@@ -24,7 +24,13 @@ def summary_text(runs: Sequence[Sequence[Line]]) -> str:
     return "\n\n".join(blocks)
 
 
+def frame_count(run: Run) -> int | None:
+    return run.frame_count if run.pipeline.work else None
+
+
 def headline(run: Run) -> str:
+    if frame_count(run) is None:
+        return f"{duration(run.wall_us)} of its threads"
     rate = f", {run.fps:.1f} fps" if run.fps else ""
     return f"{counted(run.frame_count, 'frame')} in {duration(run.wall_us)}{rate}"
 
@@ -78,7 +84,7 @@ def stats_json(stats: Stats) -> dict[str, object]:
         "run": run.number,
         "encoder": run.encoder,
         "start_us": run.start_us,
-        "frames": run.frame_count,
+        "frames": frame_count(run),
         "wall_us": run.wall_us,
         "fps": run.fps,
         "settings": dict(run.settings),

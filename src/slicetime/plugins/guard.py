@@ -35,7 +35,9 @@ class Guard:
             # A plugin's debugging prints must not land inside JSON results.
             with redirect_stdout(sys.stderr):
                 yield
-        except (Exception, SystemExit) as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # Such as SystemExit, or a panic in polars.
             if may_refuse and isinstance(error, SlicetimeError):
                 raise
             reason = str(error).strip().partition("\n")[0]

@@ -6,10 +6,38 @@ from pathlib import Path
 from urllib.parse import quote
 
 # Options whose effect cannot be told from the settings in effect.
-NOTED = ("lookahead-threads", "pass", "x264opts")
+NOTED = ("lookahead-threads", "pass", "x264opts", "filter_threads")
+# Each by its name, or by a library that it loads.
+PROGRAMS = {
+    "x264": ("x264", None),
+    "ffmpeg": ("ffmpeg", None),
+    "HandBrakeCLI": ("handbrake", None),
+    "gstreamer": ("gst-launch", "libgstx264"),
+    "pyav": ("pyav", "/av/codec/"),
+}
 
 
-def command_settings(command: Sequence[str]) -> dict[str, str]:
+def uses_x264(command: Sequence[str]) -> bool:
+    """Whether this process itself runs x264, going by its command alone."""
+    program = _program(command, "")
+    asks = any(
+        re.fullmatch(r"(?:lib|--encoder=)?x264(?:enc|rgb|_10bit)?", word) for word in command[1:]
+    )
+    return program == "x264" or (program in PROGRAMS and asks)
+
+
+def _program(command: Sequence[str], libraries: str) -> str:
+    name = Path(command[0]).name if command else ""
+    known = (
+        key
+        for key, (names, library) in PROGRAMS.items()
+        if re.match(names, name, re.I) or (library and library in libraries)
+    )
+    return next(known, name)
+
+
+def command_settings(command: Sequence[str], libraries: str = "") -> dict[str, str]:
+    """`libraries` is the process's memory map."""
     words = [
         part for word in command for part in (word.split("=", 1) if word[:2] == "--" else [word])
     ]
@@ -21,11 +49,18 @@ def command_settings(command: Sequence[str]) -> dict[str, str]:
     noted = [
         name for name in NOTED if name in given or f"{name}=" in "".join(given.get("x264opts", []))
     ]
-    settings = {"program": Path(words[0]).name if words else "", "given_options": ",".join(noted)}
+    settings = {"program": _program(command, libraries), "given_options": ",".join(noted)}
     if re.search(r"zerolatency|sliced.threads($| |=1)|-thread_type slice", " ".join(words)):
         settings["given_slices"] = "1"
     # With several outputs, nothing tells which encoder an option was for.
     outputs = max(1, words.count("libx264"))
+    given.setdefault("x264-params", given.get("encopts") or given.get("x") or [])
+    given["x264-params"] += (
+        w.partition("=")[2].strip("\"'") for w in words if w.startswith("option-string=")
+    )
+    given.setdefault("preset", given.get("encoder-preset", []))
+    if "-i" in words and any(word.startswith("-threads") for word in words[: words.index("-i")]):
+        settings["given_decoder_threads"] = "1"
     for name, option in (("given_params", "x264-params"), ("given_preset", "preset")):
         values = given.get(option, [])[-outputs:] if outputs == 1 else given.get(option, [])
         if len(set(values)) == 1 and len(values) == outputs:

@@ -13,21 +13,26 @@ from pathlib import Path
 from slicetime.errors import SlicetimeError
 
 SOURCES = Path(__file__).with_name("probe")
-# The probe's dlsym relies on the tail call that -O2 makes.
 FLAGS = ("-O2", "-std=gnu11", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")
 LIBRARIES = ("-ldl",)
 
 
 def probe_library(scratch: Path) -> Path:
     """The compiled probe. It goes into `scratch` if there is no cache that is safe to use."""
-    digest = hashlib.sha256(repr((FLAGS, platform.machine(), platform.libc_ver())).encode())
+    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    if not (program := shutil.which(compiler[0])):
+        raise SlicetimeError(f"there is no C compiler {compiler[0]!r}; install gcc or set CC")
+    built_by = compiler, os.path.realpath(program), Path(program).stat().st_mtime_ns
+    digest = hashlib.sha256(
+        repr((built_by, FLAGS, platform.machine(), platform.libc_ver())).encode()
+    )
     for source in sorted(SOURCES.iterdir()):
         digest.update(source.read_bytes())
     library = (_private_cache() or scratch) / f"probe-{digest.hexdigest()[:16]}.so"
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=library.parent) as folder:
             # Renamed into place, so that a recorder started at the same time sees all or nothing.
-            _compile(Path(folder, library.name)).replace(library)
+            _compile(compiler, Path(folder, library.name)).replace(library)
     return library
 
 
@@ -44,13 +49,7 @@ def _private_cache() -> Path | None:
     return None
 
 
-def _compile(library: Path) -> Path:
-    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    if not shutil.which(compiler[0]):
-        raise SlicetimeError(
-            f"recording needs a C compiler, and there is no {compiler[0]!r}; "
-            "install gcc or clang, or set CC"
-        )
+def _compile(compiler: list[str], library: Path) -> Path:
     sources = sorted(map(str, SOURCES.glob("*.c")))
     command = [*compiler, *FLAGS, "-o", str(library), *sources, *LIBRARIES]
     done = subprocess.run(

@@ -38,6 +38,7 @@ class Load:
         idle = len(self.cpus) * totals["idle"] / totals["machine"]
         others = len(self.cpus) - idle - totals["own"] / totals["wall"]
         found = {
+            "cpu_used": totals["own"] / totals["wall"],
             "cpu_idle": idle,
             "cpu_others": others,
             "cpu_waiting": totals["waiting"] / totals["wall"],

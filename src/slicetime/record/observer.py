@@ -1,56 +1,191 @@
-"""Watching the recorded processes from outside, and adding what is seen to their settings."""
+"""Watching the recorded processes from outside: the lines to add to the probe's, or to stand in."""
 
 import os
+import random
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from slicetime.record import proc
 from slicetime.record.command import command_settings
 from slicetime.record.load import Load
+from slicetime.record.sampler import Encoder, Sampler
 
-OPENED = re.compile(rb"(?m)^# slicetime enc=(\d+) .*? pid=(\d+)(?: cpus=(\d+))?")
+OPENED = re.compile(
+    rb"(?m)^# slicetime enc=(\d+) build=\d+ pid=(\d+) pid_namespace=(\d+)"
+    rb"(?: cpus=(\d+))?.*? probe=(\w+)"
+)
 CALLED = re.compile(rb" encode_start tid=\d+ enc=(\d+)")
-# Often at first, for short encodes, and then seldom.
-FIRST_S, LONGEST_S = 0.1, 2
+# Processes are looked for, and totals written, often at first and then seldom.
+FIRST_S, LONGEST_S = 0.1, 2.0
+# A sample takes some microseconds for each thread, so they get fewer as the threads get more.
+SAMPLE_S, SAMPLE_S_PER_THREAD = 0.04, 0.0008
+# How long samples wait for a better sight of their encoder: the probe's, or its pool.
+GRACE_S = 10
+
+
+@dataclass
+class _Process:
+    sampler: Sampler
+    load: Load | None = None
+    probed: list[str] = field(default_factory=list)
+    """The ids of the encoders that the probe follows."""
+    announced: set[str] = field(default_factory=set)
+    settings: dict[str, object] = field(default_factory=dict)
+    is_preloaded: bool = False
+    first_seen_s: float | None = None
 
 
 class Observer:
-    def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
-        self._loads: dict[int, Load] = {}
-        self._pid_of: dict[bytes, int] = {}
-        self._calling: set[bytes] = set()
-        self._since_s = self._due_s = 0.0
+    def __init__(self, root: int, command: Sequence[str] = (), library: str = "") -> None:
+        self._family, self._command, self._library = proc.Family(root), command, library
+        self._processes: dict[int, _Process] = {}
+        self._calling: set[str] = set()
+        self._ids: list[str] = []
+        self._since_s = self._due_s = time.monotonic()
+        self.methods: set[str] = set()
+        """The `probe` settings of the encoders seen."""
+        self.was_refused = False
 
-    def observe(self, text: bytes) -> bytes:
+    @property
+    def has_processes(self) -> bool:
+        return bool(self._family.members)
+
+    @property
+    def pause_s(self) -> float:
+        """Uneven, so that the samples do not keep step with the frames."""
+        threads = sum(len(each.sampler.threads.names) for each in self._processes.values())
+        # A short encode needs all the samples that it can get, and a long one beside the probe few.
+        age_s = time.monotonic() - self._since_s
+        is_probed = any(each.probed for each in self._processes.values())
+        least_s = SAMPLE_S * (
+            1 if age_s < LONGEST_S else 4 if is_probed and age_s > GRACE_S else 1.8
+        )
+        return min(0.2, max(least_s, SAMPLE_S_PER_THREAD * threads)) * random.uniform(0.7, 1.3)
+
+    def observe(self, text: bytes = b"") -> bytes:
         """The lines to write after these of the probe's."""
-        lines = [self._opened(*found) for found in OPENED.findall(text)]
-        self._calling.update(CALLED.findall(text))
-        if (now_s := time.monotonic()) >= self._due_s:
-            self._due_s = now_s + min(LONGEST_S, max(FIRST_S / 2, (now_s - self._since_s) / 10))
-            calling = {enc: self._pid_of[enc] for enc in self._calling & self._pid_of.keys()}
-            for pid, load in self._loads.items():
-                load.sample(counts=pid in calling.values())
-            lines += (
-                settings_line(enc.decode(), self._loads[pid].settings())
-                for enc, pid in calling.items()
-            )
+        now_s, opened = time.monotonic(), OPENED.findall(text)
+        if is_due := now_s >= self._due_s or bool(opened):
+            self._family.refresh()
+        lines = [self._opened(*map(bytes.decode, found)) for found in opened]
+        self._calling.update(map(bytes.decode, CALLED.findall(text)))
+        for pid in self._family.members - self._processes.keys() - {os.getpid()}:
+            self._processes[pid] = _Process(Sampler(pid, _now_us()))
+        for pid, process in list(self._processes.items()):
+            if pid in self._family.members:
+                process.sampler.sample(_now_us())
+                lines += self._sampled_lines(process, final=False)
+                lines += self._totals(process) if is_due else ()
+            else:
+                lines += self._finish(self._processes.pop(pid))
+        if is_due:
+            self._due_s = now_s + min(LONGEST_S, max(FIRST_S, (now_s - self._since_s) / 5))
             self._calling.clear()
-        return b"".join(lines)
+        return "".join(lines).encode()
 
-    def _opened(self, encoder: bytes, pid_text: bytes, cpus: bytes) -> bytes:
-        pid = int(pid_text)
-        # A process that has ended already was most likely in our own cgroup.
-        load = self._loads.get(pid) or Load(pid if proc.cpus_of(pid) else os.getpid())
-        # Under an emulator, the process sees other CPUs than the kernel does.
-        if len(proc.cpus_of(pid)) == int(cpus or 0):
-            self._loads[pid], self._pid_of[encoder] = load, pid
-            self._since_s = self._due_s = time.monotonic()
-        settings = command_settings(proc.command_of(pid) or self._command)
-        return settings_line(encoder.decode(), {"cpu_quota": load.quota, **settings})
+    def close(self, *, whole: bool) -> bytes:
+        lines = [line for each in self._processes.values() for line in self._finish(each)]
+        lines += (settings_line(encoder, {"whole": 1}) for encoder in self._ids if whole)
+        return "".join(lines).encode()
+
+    def _opened(self, encoder: str, inner_pid: str, namespace: str, cpus: str, method: str) -> str:
+        self.methods.add(method)
+        self._ids.append(encoder)
+        # One that has ended already was most likely the command itself, and in our own cgroup.
+        settings = {"cpu_quota": Load(os.getpid()).quota, **command_settings(self._command)}
+        for pid in self._family.members:
+            if proc.inner_id(pid) == int(inner_pid) and proc.pid_namespace(pid) in (
+                int(namespace),
+                None,
+            ):
+                process = self._processes.get(pid) or _Process(Sampler(pid, _now_us()))
+                self._processes[pid], load = process, process.load or Load(pid)
+                process.probed.append(encoder)
+                process.sampler.writes_spans = False
+                # Under an emulator, the process sees other CPUs than the kernel does.
+                process.load = load if len(load.cpus) == int(cpus or 0) else None
+                if proc.is_running(pid):
+                    settings = {"cpu_quota": load.quota, **_command_settings(pid)}
+                self._since_s = time.monotonic()
+        return settings_line(encoder, settings | {"whole": "0"})
+
+    def _sampled_lines(self, process: _Process, *, final: bool) -> Iterator[str]:
+        sampler = process.sampler
+        encoders = [] if process.probed else [*sampler.ended, *sampler.encoders]
+        if encoders and process.first_seen_s is None:
+            process.first_seen_s = self._since_s = self._due_s = time.monotonic()
+            process.load = Load(sampler.pid)
+            process.is_preloaded = bool(self._library) and self._library in proc.text_of(
+                f"/proc/{sampler.pid}/maps"
+            )
+            process.settings = self._sampled_settings(sampler, process.load)
+        waited = final or time.monotonic() > (process.first_seen_s or 0) + GRACE_S
+        for encoder in encoders:
+            is_certain = (
+                encoder.x264 or not sampler.threads.permitted
+            ) and not process.is_preloaded
+            if is_certain or waited:
+                yield from self._announcement(process, encoder)
+                yield from encoder.lines
+                encoder.lines.clear()
+        if not encoders or waited:
+            sampler.ended.clear()
+
+    def _sampled_settings(self, sampler: Sampler, load: Load) -> dict[str, object]:
+        pid, permitted = sampler.pid, sampler.threads.permitted
+        return {
+            "pid": pid,
+            "cpus": len(load.cpus),
+            "cpu_quota": load.quota,
+            "probe": "samples" if permitted else "states",
+            **_command_settings(pid),
+        }
+
+    def _announcement(self, process: _Process, encoder: Encoder) -> Iterator[str]:
+        if encoder.id not in process.announced:
+            process.announced.add(encoder.id)
+            self._ids.append(encoder.id)
+            settings = process.settings
+            self.methods.add(str(settings["probe"]))
+            alone = {"threads": 1} if process.sampler.threads.permitted else {}
+            yield settings_line(
+                encoder.id,
+                settings | (encoder.x264.settings if encoder.x264 else alone) | {"whole": 0},
+            )
+
+    def _totals(self, process: _Process, *, final: bool = False) -> Iterator[str]:
+        sampled = {each.id for each in process.sampler.encoders} & process.announced
+        active = self._calling.intersection(process.probed) if process.probed else sampled
+        if process.load:
+            process.load.sample(
+                counts=bool(active or (process.sampler.encoders and not process.probed))
+            )
+        totals = process.load.settings() if process.load else {}
+        totals |= {
+            f"app_{part}_samples": f"{n:.1f}" for part, n in process.sampler.application.items()
+        }
+        return (
+            settings_line(encoder, totals)
+            for encoder in (active | process.announced if final else active)
+        )
+
+    def _finish(self, process: _Process) -> Iterator[str]:
+        self.was_refused |= not process.sampler.threads.permitted
+        process.sampler.close(process.sampler.sampled_us)
+        yield from self._sampled_lines(process, final=True)
+        yield from self._totals(process, final=True)
 
 
-def settings_line(encoder: str, settings: Mapping[str, object]) -> bytes:
+def settings_line(encoder: str, settings: Mapping[str, object]) -> str:
     pairs = " ".join(f"{key}={value}" for key, value in settings.items())
-    return f"# slicetime enc={encoder} {pairs}\n".encode() if settings else b""
+    return f"# slicetime enc={encoder} {pairs}\n" if settings else ""
+
+
+def _command_settings(pid: int) -> dict[str, str]:
+    return command_settings(proc.command_of(pid), proc.text_of(f"/proc/{pid}/maps"))
+
+
+def _now_us() -> int:
+    return time.monotonic_ns() // 1000

@@ -32,6 +32,44 @@ def command_of(pid: int) -> list[str]:
     return text_of(f"/proc/{pid}/cmdline").split("\0")[:-1]
 
 
+def thread_name(pid: int, tid: int) -> str:
+    return text_of(f"/proc/{pid}/task/{tid}/comm").strip()
+
+
+def inner_id(pid: int) -> int:
+    """A process's or a thread's id in its own PID namespace."""
+    return int(status_of(pid).get("NSpid", str(pid)).split()[-1])
+
+
+def pid_namespace(pid: int) -> int | None:
+    try:
+        return Path(f"/proc/{pid}/ns/pid").stat().st_ino
+    except OSError:
+        return None
+
+
+def is_running(pid: int) -> bool:
+    return not status_of(pid).get("State", "X").startswith(("Z", "X"))
+
+
+class Family:
+    """A process and its descendants. Not every kernel lists children, so it looks at parents."""
+
+    def __init__(self, root: int) -> None:
+        self.members, self._seen = {root}, {root}
+
+    def refresh(self) -> None:
+        alive = {int(name) for name in os.listdir(PROC) if name.isdigit()}  # noqa: PTH208
+        parents = {pid: _stat_fields(pid)[1:2] for pid in alive - self._seen}
+        while (
+            born := {pid for pid, up in parents.items() if up and int(up[0]) in self.members}
+            - self.members
+        ):
+            self.members |= born
+        self._seen = alive
+        self.members = set(filter(is_running, self.members))
+
+
 def threads_of(pid: int) -> list[int]:
     try:
         return sorted(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208
@@ -46,8 +84,7 @@ def thread_times(pid: int) -> dict[int, ThreadTimes]:
 
 def process_cpu_us(pid: int) -> int | None:
     """Of all its threads, also those that have ended."""
-    # The name before these fields may hold blanks and brackets.
-    fields = text_of(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    fields = _stat_fields(pid)
     return _from_ticks(int(fields[11]) + int(fields[12])) if fields else None
 
 
@@ -101,6 +138,11 @@ def _cpu_cgroups(pid: int, proc: Path) -> Iterator[Path]:
                     Path(group).relative_to(root) if Path(group).is_relative_to(root) else Path()
                 )
                 yield from (Path(point, each) for each in (inside, *inside.parents))
+
+
+def _stat_fields(pid: int) -> list[str]:
+    """From the state on. The name before it may hold blanks and brackets."""
+    return text_of(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
 def _from_ticks(ticks: int) -> int:

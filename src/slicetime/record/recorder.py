@@ -1,33 +1,39 @@
-"""Running a command with the probe loaded, and carrying its lines to the trace file."""
+"""Recording a command, or a process that is running already."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import check_destination
-from slicetime.record.compiler import probe_library
+from slicetime.record import launch, proc
 from slicetime.record.observer import Observer
 from slicetime.record.signals import Signals
 from slicetime.record.sink import Sink
+from slicetime.record.terminal import Terminal
 
-PIPE_BYTES = 1 << 20
-# Polling, not waiting on the pipe, which would cost the encoder a wake-up for every event.
-POLL_S = 0.1
 NO_ENCODER = (
-    "no x264 encoder was seen; either the command uses another codec (ffmpeg needs -c:v libx264), "
-    "or x264 is linked in statically, as in most downloaded ffmpeg builds: "
-    "use one that needs libx264.so, such as your distribution's"
+    "no x264 encoder was seen; the command uses another codec (ffmpeg needs -c:v libx264), "
+    "runs outside it (as with docker), or has a static x264 and ended too soon to be sampled"
 )
+HOW_TO_BE_PERMITTED = (
+    "run slicetime as root, or start the encode with 'slicetime record -- COMMAND'"
+)
+METHODS = {
+    "threads": "the full probe",
+    "calls": "the probe, of calls only",
+    "pthread": "the pthread-only probe",
+    "samples": "sampling",
+    "states": "sampling of thread states only",
+}
 
 
 @dataclass(frozen=True)
@@ -38,11 +44,16 @@ class Recording:
     readable: bool
     """Whether the output is a file that holds the whole trace."""
     interrupted: bool
+    method: str
+
+
+def check_linux() -> None:
+    if sys.platform != "linux":
+        raise SlicetimeError("recording needs Linux; traces recorded there can be read anywhere")
 
 
 def check_recordable(command: Sequence[str]) -> None:
-    if sys.platform != "linux":
-        raise SlicetimeError("recording needs Linux; traces recorded there can be read anywhere")
+    check_linux()
     if not command:
         raise SlicetimeError("no command to record; put it after --")
     if not shutil.which(command[0]):
@@ -63,71 +74,97 @@ def check_output(output: Path, command: Sequence[str]) -> None:
 
 def record(
     command: Sequence[str],
-    output: Path,
+    sink: Sink,
     warn: Callable[[str], None],
     transcript: IO[bytes] | None = None,
 ) -> Recording:
     """The command keeps this process's streams, unless its output is to go to `transcript`."""
-    with tempfile.TemporaryDirectory(prefix="slicetime-") as folder:
-        pipe_path = Path(folder, "trace")
-        preload = " ".join([str(probe_library(Path(folder))), os.environ.get("LD_PRELOAD", "")])
-        environment = os.environ | {"LD_PRELOAD": preload.strip(), "SLICETIME_PIPE": str(pipe_path)}
-        with closing(Sink(output, warn)) as sink, _pipe(pipe_path) as pipe, Signals() as signals:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    env=environment,
-                    close_fds=False,
-                    stdin=transcript and subprocess.DEVNULL,
-                    stdout=transcript,
-                    stderr=transcript,
-                )
-            except OSError as error:
-                raise SlicetimeError(f"cannot run {command[0]!r}: {error.strerror}") from error
-            _relay(process, pipe, sink, Observer(command), signals, warn)
+    with (
+        closing(sink),
+        launch.inherited_signals() as ignored,
+        launch.probe_for(command) as probe,
+        Signals() as signals,
+    ):
+        if not probe.library:
+            warn(f"sampling instead of probing: {probe.why_not}")
+        process = launch.start(command, probe, ignored, transcript)
+        observer = Observer(process.pid, command, str(probe.library or ""))
+        with closing(Terminal(process.pid)) as terminal:
+            for text in _relayed(process, probe, observer):
+                sink.write(text)
+                terminal.follow()
+                signals.pass_on(process)
+        if lost := probe.gave_up:
+            warn("tracing stopped early, as the recorder fell behind; the trace is not whole")
+    if "calls" in observer.methods:
+        warn("this x264's thread pool has an unknown layout; only its calls are recorded")
     if sink.taken:
-        message = f"the command wrote {output} itself, so no trace was kept; choose another name"
+        message = f"the command wrote {sink.path} itself, so no trace was kept; choose another name"
         if not process.returncode:
             raise SlicetimeError(message)
         warn(message)
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    readable = sink.started and sink.is_file and not sink.stopped
-    return Recording(status, sink.started, readable, signals.received)
+    readable = sink.is_readable and not lost
+    return Recording(status, sink.started, readable, signals.received, _method(observer))
 
 
-@contextmanager
-def _pipe(path: Path) -> Iterator[int]:
-    import fcntl
+def attach(pid: int, seconds: float, sink: Sink, warn: Callable[[str], None]) -> Recording:
+    observer, start_s = Observer(pid), time.monotonic()
+    with closing(sink):
+        with suppress(KeyboardInterrupt):
+            for text in samples(observer, seconds):
+                sink.write(text)
+        sink.write(observer.close(whole=True))
+    if not proc.is_running(pid):
+        ended = f"process {pid} ended after {time.monotonic() - start_s:.1f} s"
+        if not sink.started:
+            raise SlicetimeError(f"{ended}, before an x264 encoder was seen")
+        warn(ended)
+    if not sink.started:
+        raise SlicetimeError(why_unseen(pid, observer))
+    if "states" in observer.methods:
+        warn(f"no permission to see x264's waits in process {pid}; {HOW_TO_BE_PERMITTED}")
+    return Recording(0, True, sink.is_readable, False, _method(observer))
 
-    os.mkfifo(path, 0o600)
-    pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-    with suppress(OSError):
-        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-    try:
-        yield pipe
-    finally:
-        os.close(pipe)
+
+def check_process(pid: int) -> None:
+    check_linux()
+    if not proc.is_running(pid):
+        raise SlicetimeError(
+            f"there is no process {pid}; find the encoder's id with 'pgrep -a ffmpeg'"
+        )
+    if (owner := proc.status_of(pid).get("Tgid")) != str(pid):
+        raise SlicetimeError(f"{pid} is a thread; give its process, {owner}")
 
 
-def _relay(
-    process: subprocess.Popen[bytes],
-    pipe: int,
-    sink: Sink,
-    observer: Observer,
-    signals: Signals,
-    warn: Callable[[str], None],
-) -> None:
+def samples(observer: Observer, seconds: float) -> Iterator[bytes]:
+    end_s = time.monotonic() + seconds
+    while time.monotonic() < end_s and observer.has_processes:
+        yield observer.observe()
+        time.sleep(observer.pause_s)
+
+
+def why_unseen(pid: int, observer: Observer) -> str:
+    if observer.was_refused:
+        return f"no permission to look for x264 in process {pid}; {HOW_TO_BE_PERMITTED}"
+    return (
+        f"process {pid} and its children run no x264 encoder; check the id, and that it is encoding"
+    )
+
+
+def _relayed(
+    process: subprocess.Popen[bytes], probe: launch.Probe, observer: Observer
+) -> Iterator[bytes]:
+    """It polls, since waiting on the pipe would cost the encoder a wake-up for every event."""
     while True:
-        ended = process.poll() is not None
-        text = b""
-        with suppress(BlockingIOError):
-            # One read empties the pipe, so it ends with a whole line.
-            text = os.read(pipe, PIPE_BYTES)
-        sink.write(text + observer.observe(text))
-        if b" probe=calls " in text:
-            warn("this x264's thread pool has an unknown layout; only its calls are recorded")
+        ended, text = process.poll() is not None, probe.read()
+        yield text + observer.observe(text)
         if ended:
+            yield observer.close(whole=not probe.gave_up)
             return
-        signals.pass_on(process)
-        if len(text) < PIPE_BYTES // 32:
-            time.sleep(POLL_S)
+        if len(text) < launch.PIPE_BYTES // 8:
+            time.sleep(min(0.1, observer.pause_s) if text else observer.pause_s)
+
+
+def _method(observer: Observer) -> str:
+    return " and ".join(words for method, words in METHODS.items() if method in observer.methods)

@@ -1,7 +1,9 @@
 """Making sure that a signal reaches the command exactly once."""
 
+import os
 import signal
 import subprocess
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -38,6 +40,10 @@ class Signals:
             else:
                 self._witness.communicate()
                 self._witness = _witness()
+                # A command that has made a group of its own did not get the signal with ours.
+                with suppress(ProcessLookupError):
+                    if os.getpgid(command.pid) == command.pid:
+                        os.killpg(command.pid, number)
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
         self.received |= bool(self._pending)

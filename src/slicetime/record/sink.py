@@ -14,7 +14,7 @@ MAX_BACKLOG_BYTES = 32 << 20
 
 class Sink:
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
-        self._path, self._warn = path, warn
+        self.path, self._warn = path, warn
         if path.is_block_device():
             raise SlicetimeError(f"cannot write {path}: it is a disk; name a file")
         try:
@@ -23,9 +23,12 @@ class Sink:
             raise SlicetimeError(
                 f"cannot write {path}: {error.strerror}; choose another place"
             ) from error
-        self.is_file = isinstance(self._target, TraceFile)
         self.started = self.stopped = self.taken = False
         self._backlog = bytearray()
+
+    @property
+    def is_readable(self) -> bool:
+        return isinstance(self._target, TraceFile) and self.started and not self.stopped
 
     def write(self, text: bytes) -> None:
         if self.stopped or not (text or self._backlog):
@@ -55,7 +58,7 @@ class Sink:
     def _stop(self, reason: str) -> None:
         self.stopped = True
         self._backlog.clear()
-        self._warn(f"tracing stopped, cannot write {self._path}: {reason}; the command goes on")
+        self._warn(f"tracing stopped, cannot write {self.path}: {reason}; the command goes on")
 
 
 class _Stream:

@@ -13,6 +13,7 @@ from slicetime.analysis.stats import distribution, latencies
 from slicetime.errors import SlicetimeError
 from slicetime.plugins.manager import Plugins
 from slicetime.record.recorder import NO_ENCODER, check_recordable, record
+from slicetime.record.sink import Sink
 from slicetime.trace import Trace
 from slicetime.tracking.run import Run
 
@@ -71,7 +72,7 @@ class Sweep:
     def _record(self, count: int, trace: Path) -> Run:
         words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
         with tempfile.TemporaryFile() as transcript:
-            recording = record(words, trace, self.warn, transcript)
+            recording = record(words, Sink(trace, self.warn), self.warn, transcript)
             transcript.seek(max(0, transcript.seek(0, 2) - 400))
             last_words = transcript.read().decode(errors="replace").strip().splitlines()[-1:]
         if recording.interrupted:
@@ -85,7 +86,7 @@ class Sweep:
         except SlicetimeError as error:
             raise _FailedError(str(error)) from error
         if not run.fps:
-            raise _FailedError("it finished no frames")
+            raise _FailedError("it finished no frames, or could only be sampled")
         return run
 
     def _add(self, count: int, run: Run) -> None:

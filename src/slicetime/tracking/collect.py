@@ -35,10 +35,10 @@ class Store:
         fields = [name for name in fields if records[name].count()]
         own = run.catalogue.phases_in(run.pipeline)
         samples = {name: pl.concat(self.samples[name], how="diagonal_relaxed") for name in own}
-        # Other pipelines' phases are empty, so that a plugin may ask for them in any run.
-        samples |= {
-            name: parts[0].clear() for name, parts in self.samples.items() if name not in own
-        }
+        # The first pipeline's phases are columns of every run's tables, as they have always been.
+        always = run.catalogue.phases_in(run.catalogue.pipelines[0])
+        samples |= {name: self.samples[name][0].clear() for name in always if name not in own}
+        foreign = frozenset(self.samples.keys() - samples.keys())
         return Run(
             number=run.number,
             encoder=run.encoder,
@@ -49,7 +49,7 @@ class Store:
             start_us=run.start_us or 0,
             wall_us=run.wall_us,
             frame_count=run.frame_count,
-            _tables=Tables(run.pipeline, records.select(*OWN_COLUMNS, *fields), samples),
+            _tables=Tables(run.pipeline, records.select(*OWN_COLUMNS, *fields), samples, foreign),
             _origin=origin,
         )
 

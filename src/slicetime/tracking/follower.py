@@ -49,7 +49,7 @@ class Follower:
         self.start_us: int | None = None
         self.end_us = 0
         self._stream, self._damage = stream, Damage()
-        self._pipelines = [*catalogue.pipelines, *filter(None, [catalogue.own])]
+        self._pipelines = [p for p in (*catalogue.pipelines, catalogue.own) if p and p.work]
         self._frame_counts: Counter[str] = Counter()
         self._recent_frames = {each.name: np.empty(0, np.int64) for each in self._pipelines}
         self._known_events: set[str] = set()

@@ -54,7 +54,7 @@ class Run:
 
     def phase(self, name: str) -> pl.DataFrame:
         """One phase's rows of `spans`, without the cost of building the others."""
-        if name not in self.phases:
+        if name not in self.phases and name not in self._tables.foreign:
             raise SlicetimeError(f"no phase {name!r}; the phases are {', '.join(self.phases)}")
         return self._tables.spans(name)
 

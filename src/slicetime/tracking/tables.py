@@ -15,9 +15,12 @@ class Tables:
     # Both are stored in the narrowest types that fit, and widened when asked for.
     records: pl.DataFrame
     samples: Mapping[str, pl.DataFrame]
+    foreign: frozenset[str]
+    """Other pipelines' phases, which have no spans here."""
 
     def spans(self, *phases: str) -> pl.DataFrame:
-        return pl.concat(map(self._spans, phases))
+        own = [self._spans(name) for name in phases if name not in self.foreign]
+        return pl.concat(own) if own else self._spans(next(iter(self.samples))).clear()
 
     def events(self) -> pl.DataFrame:
         return self.records.with_columns(
@@ -35,7 +38,9 @@ class Tables:
         finished = self.spans(*spellings(self.pipeline.work))["frame"]
         phases = (len(finished) and self.pipeline.life) or self.samples
         table = pl.concat(self._spans(name).lazy() for name in phases)
-        table = table.group_by("frame").agg(pl.min("start_us"), pl.max("end_us"))
+        table = (
+            table.drop_nulls("frame").group_by("frame").agg(pl.min("start_us"), pl.max("end_us"))
+        )
         if len(finished):
             table = table.join(finished.to_frame().lazy(), "frame", how="semi")
         return table.sort("frame").collect()
@@ -54,7 +59,7 @@ class Tables:
         start, duration = _wide(samples, "start_us"), _wide(samples, "duration_us")
         return samples.select(
             pl.lit(phase, pl.Enum(list(self.samples))).alias("phase"),
-            _wide(samples, "frame"),
+            _wide(samples if self.pipeline.work else samples.drop("frame"), "frame"),
             start,
             (start + duration).alias("end_us"),
             duration,

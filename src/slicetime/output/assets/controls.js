@@ -7,14 +7,15 @@ class Timeline {
     this.run = run;
     this.find = (selector) => article.querySelector(`.timeline ${selector}`);
     this.chart = this.find(".chart");
-    this.state = { view: "frame", from: run.start, to: run.end, selected: null };
+    this.state = { view: Object.keys(run.views)[0], from: run.start, to: run.end, selected: null };
     this.listenToPointer();
     this.listenToButtons(article);
     new ResizeObserver(() => this.update({})).observe(this.chart.parentElement);
-    this.showFrames(Math.floor(run.frames.start.length / 2), OPENING_FRAMES / 2);
+    if (run.views.frame) this.showFrames(Math.floor(run.frames.start.length / 2), OPENING_FRAMES / 2);
   }
 
   update(change) {
+    if (change.view && !this.run.views[change.view]) return;
     Object.assign(this.state, change);
     this.find(".tooltip").hidden = true;
     this.due ||= requestAnimationFrame(() => this.draw());

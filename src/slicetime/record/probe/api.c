@@ -1,11 +1,13 @@
-/* x264's three public functions, replaced so that each encoder gets a trace. */
+/* Stand-ins for a shared x264's three public functions, which give each encoder a trace. */
 #include "probe.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define CALLER __builtin_return_address(0)
+typedef void *open_function(void *);
+typedef int encode_function(void *, void *, int *, void *, void *);
+typedef void close_function(void *);
 
 /* How x264's picture begins, in every build. */
 struct picture {
@@ -18,6 +20,17 @@ enum { PARAMETER_BYTES = 1 << 16 };
 
 static struct encoder *encoders;
 static pthread_mutex_t encoders_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Another thread may hold the mutex at a fork, and the child has no such thread. */
+static void after_fork(void)
+{
+    encoders_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, after_fork);
+}
 
 static struct encoder *find_encoder(void *handle, bool remove)
 {
@@ -44,8 +57,8 @@ static void add_encoder(struct encoder *encoder)
 static char *options_in_effect(struct encoder *encoder)
 {
     void (*get_parameters)(void *, void *) =
-        find_beside("x264_encoder_parameters", encoder->encode);
-    char *(*to_text)(void *, int) = find_beside("x264_param2string", encoder->encode);
+        find_beside("x264_encoder_parameters", encoder->open);
+    char *(*to_text)(void *, int) = find_beside("x264_param2string", encoder->open);
     void *parameters = calloc(1, PARAMETER_BYTES);
     char *options = NULL;
     if (get_parameters && to_text && parameters) {
@@ -59,7 +72,7 @@ static char *options_in_effect(struct encoder *encoder)
 static enum mode mode_of(const struct encoder *encoder, const char *options)
 {
     const char *threads = options ? strstr(options, " threads=") : NULL;
-    int pool_size = encoder->workers ? encoder->workers->queued.capacity : 1;
+    int pool_size = encoder->workers ? encoder->worker_count : 1;
     if (!threads || encoder->has_unknown_thread || atoi(strchr(threads, '=') + 1) != pool_size)
         return CALLS_ONLY;
     if (!encoder->workers)
@@ -67,65 +80,33 @@ static enum mode mode_of(const struct encoder *encoder, const char *options)
     return strstr(options, " sliced_threads=1") ? SLICED_THREADS : FRAME_THREADS;
 }
 
-static void write_settings(struct encoder *encoder, int build, const char *options)
+static void announce(struct encoder *encoder)
 {
-    char *text;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return;
-    fprintf(out, "build=%d pid=%d", build, getpid());
-    print_affinity(out);
-    if (encoder->mode == CALLS_ONLY)
-        fputs(" probe=calls note=\"only this x264's calls could be followed\"", out);
-    else
-        fprintf(out, " probe=threads lookahead_thread=%d", encoder->has_lookahead_thread);
-    if (encoder->mode == ONE_THREAD)
-        fputs(" note=\"with one thread, a slice includes the lookahead and rate control\"", out);
-    if (options)
-        fprintf(out, " resolution=%s", options);
-    fclose(out);
-    trace_settings(&encoder->trace, text);
-    free(text);
-}
-
-static void *open_encoder(const char *name, int build, void *parameters, void *caller)
-{
-    void *(*real_open)(void *) = find_x264(name, caller);
-    struct encoder *encoder = calloc(1, sizeof *encoder);
-    if (!real_open || !encoder || !trace_open(&encoder->trace)) {
-        free(encoder);
-        return real_open ? real_open(parameters) : NULL;
-    }
-    encoder->encode = find_beside("x264_encoder_encode", real_open);
-    encoder->close = find_beside("x264_encoder_close", real_open);
-    watch_opening(encoder);
-    encoder->handle = real_open(parameters);
-    watch_opening(NULL);
-    if (!encoder->handle) {
-        /* Not freed: a failed x264 leaves its threads running, and they point to it. */
-        trace_close(&encoder->trace);
-        return NULL;
-    }
     char *options = options_in_effect(encoder);
     encoder->mode = mode_of(encoder, options);
-    write_settings(encoder, build, options);
+    write_settings(encoder, options);
     free(options);
-    add_encoder(encoder);
-    return encoder->handle;
 }
 
-/* The build number is part of the function's name, so there is one for each of 120 to 199. */
-#define OPEN(build)                                                                                \
-    INTERPOSED void *x264_encoder_open_##build(void *parameters)                                   \
-    {                                                                                              \
-        return open_encoder(__func__, build, parameters, CALLER);                                  \
+static void *open_encoder(open_function *real, int build, void *parameters)
+{
+    /* Another preloaded library may pass one call through here twice. */
+    struct encoder *encoder = is_opening() || !is_recording() ? NULL : calloc(1, sizeof *encoder);
+    if (!encoder)
+        return real(parameters);
+    trace_open(&encoder->trace, false);
+    encoder->open = real;
+    encoder->build = build;
+    watch_opening(encoder);
+    encoder->handle = real(parameters);
+    watch_opening(NULL);
+    /* On failure it is not freed: x264 leaves its threads running, and they point to it. */
+    if (encoder->handle) {
+        announce(encoder);
+        add_encoder(encoder);
     }
-#define OPEN_TEN(tens)                                                                             \
-    OPEN(tens##0) OPEN(tens##1) OPEN(tens##2) OPEN(tens##3) OPEN(tens##4)                          \
-    OPEN(tens##5) OPEN(tens##6) OPEN(tens##7) OPEN(tens##8) OPEN(tens##9)
-OPEN_TEN(12) OPEN_TEN(13) OPEN_TEN(14) OPEN_TEN(15)
-OPEN_TEN(16) OPEN_TEN(17) OPEN_TEN(18) OPEN_TEN(19)
+    return encoder->handle;
+}
 
 static const char *type_name(int type)
 {
@@ -133,21 +114,24 @@ static const char *type_name(int type)
     return type >= 1 && type <= 5 ? names[type - 1] : "unknown";
 }
 
-INTERPOSED int x264_encoder_encode(void *handle, void *units, int *unit_count, struct picture *in,
-                                   struct picture *out)
+static int encode(encode_function *real, void *handle, void *units, int *unit_count,
+                  struct picture *in, struct picture *out)
 {
-    struct encoder *encoder = find_encoder(handle, false);
-    if (!encoder) {
-        int (*encode)(void *, void *, int *, void *, void *) = find_x264(__func__, CALLER);
-        return encode(handle, units, unit_count, in, out);
+    struct encoder *encoder = self.role ? NULL : find_encoder(handle, false);
+    if (!encoder)
+        return real(handle, units, unit_count, in, out);
+    if (encoder->pid != getpid()) {
+        /* After a fork, parent and child each go on with an encoder of their own. */
+        trace_open(&encoder->trace, false);
+        announce(encoder);
     }
-    char fields[96];
-    int used = snprintf(fields, sizeof fields, " process_cpu=%lld", process_cpu_us());
+    report_libav_times(encoder, !in);
+    char fields[FIELD_BYTES] = "";
     if (in)
-        snprintf(fields + used, sizeof fields - used, " pts=%lld", (long long)in->pts);
-    begin_call(encoder, fields);
+        snprintf(fields, sizeof fields, " pts=%lld", (long long)in->pts);
+    begin_call(&caller_role, encoder, fields);
 
-    int bytes = encoder->encode(handle, units, unit_count, in, out);
+    int bytes = real(handle, units, unit_count, in, out);
 
     if (bytes > 0)
         snprintf(fields, sizeof fields, " pts=%lld type=%s bytes=%d", (long long)out->pts,
@@ -156,16 +140,59 @@ INTERPOSED int x264_encoder_encode(void *handle, void *units, int *unit_count, s
     return bytes;
 }
 
-INTERPOSED void x264_encoder_close(void *handle)
+static void close_encoder(close_function *real, void *handle)
 {
     struct encoder *encoder = find_encoder(handle, true);
-    if (!encoder) {
-        void (*real_close)(void *) = find_x264(__func__, CALLER);
-        real_close(handle);
-        return;
-    }
-    encoder->encoding = false;
-    encoder->close(handle);
-    trace_close(&encoder->trace);
+    if (encoder)
+        encoder->encoding = false;
+    real(handle);
     free(encoder);
+}
+
+/* A process may hold several copies of x264. Each gets stand-ins that call only that copy. */
+enum { MAX_COPIES = 4 };
+static void *_Atomic real_opens[MAX_COPIES], *_Atomic real_encodes[MAX_COPIES],
+    *_Atomic real_closes[MAX_COPIES];
+static atomic_int builds[MAX_COPIES];
+
+#define STAND_INS(n)                                                                               \
+    static void *open_##n(void *parameters)                                                        \
+    {                                                                                              \
+        return open_encoder(real_opens[n], builds[n], parameters);                                 \
+    }                                                                                              \
+    static int encode_##n(void *handle, void *units, int *count, void *in, void *out)              \
+    {                                                                                              \
+        return encode(real_encodes[n], handle, units, count, in, out);                             \
+    }                                                                                              \
+    static void close_##n(void *handle)                                                            \
+    {                                                                                              \
+        close_encoder(real_closes[n], handle);                                                     \
+    }
+STAND_INS(0) STAND_INS(1) STAND_INS(2) STAND_INS(3)
+
+static int copy_of(void *_Atomic *reals, void *real)
+{
+    for (int copy = 0; copy < MAX_COPIES; copy++)
+        if (claim(&reals[copy], real))
+            return copy;
+    return -1;
+}
+
+/* The stand-in for one of the three, or NULL. The build number is part of the first one's name. */
+void *x264_stand_in(const char *name, void *real)
+{
+    static void *const opens[] = {open_0, open_1, open_2, open_3};
+    static void *const encodes[] = {encode_0, encode_1, encode_2, encode_3};
+    static void *const closes[] = {close_0, close_1, close_2, close_3};
+    static const char open_name[] = "x264_encoder_open_";
+    int copy;
+    if (!strncmp(name, open_name, sizeof open_name - 1) && (copy = copy_of(real_opens, real)) >= 0) {
+        builds[copy] = atoi(name + sizeof open_name - 1);
+        return opens[copy];
+    }
+    if (!strcmp(name, "x264_encoder_encode") && (copy = copy_of(real_encodes, real)) >= 0)
+        return encodes[copy];
+    if (!strcmp(name, "x264_encoder_close") && (copy = copy_of(real_closes, real)) >= 0)
+        return closes[copy];
+    return NULL;
 }

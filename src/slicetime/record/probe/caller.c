@@ -1,8 +1,10 @@
 /* The caller: the application's thread, while it is inside x264_encoder_encode. */
 #include "probe.h"
 
+#include <string.h>
+
 static THREAD_LOCAL struct call {
-    bool copied, collected_job;
+    bool copied, collected_job, took_group;
     struct moment copied_at;
     long long decided_cpu_us;
     int jobs_queued, slices_joined;
@@ -37,6 +39,8 @@ static void caller_locking(pthread_mutex_t *mutex)
             char fields[FIELD_BYTES] = "";
             if (!encoder->has_lookahead_thread)
                 print_helpers(fields, encoder);
+            if (encoder->is_static)
+                strcat(fields, call.took_group ? " grouped=1" : " grouped=0");
             emit(frame, "prolog_rc", fields);
         }
         call.collected_job = false;
@@ -83,21 +87,26 @@ static void caller_sleeping(pthread_cond_t *condition)
 /* With one thread, the last broadcast of a call comes when the lookahead hands over a group. */
 static void caller_waking(pthread_cond_t *condition)
 {
-    (void)condition;
+    if (self.encoder->lookahead && condition == &self.encoder->lookahead->output.emptied)
+        call.took_group = true;
     if (self.encoder->mode == ONE_THREAD)
         call.decided_cpu_us = thread_cpu_us() - call.copied_at.cpu_us;
 }
 
-static const struct role caller_role = {.locking = caller_locking,
+const struct role caller_role = {.locking = caller_locking,
                                         .unlocking = caller_unlocking,
                                         .sleeping = caller_sleeping,
                                         .waking = caller_waking};
 
-void begin_call(struct encoder *encoder, const char *fields)
+void begin_call(const struct role *role, struct encoder *encoder, const char *fields)
 {
-    take_role(&caller_role, encoder);
-    call = (struct call){0};
-    trace_event(&encoder->trace, encoder->frames_dispatched, "encode_start", fields);
+    char all[2 * FIELD_BYTES];
+    snprintf(all, sizeof all, " process_cpu=%lld%s", read_clock_us(CLOCK_PROCESS_CPUTIME_ID), fields);
+    take_role(role, encoder);
+    call = (struct call){.copied = encoder->is_static};
+    emit(encoder->frames_dispatched, "encode_start", all);
+    if (call.copied)
+        emit(encoder->frames_dispatched, "prolog_cp", "");
     encoder->encoding = true;
     if (encoder->mode == ONE_THREAD)
         call.copied_at = now();

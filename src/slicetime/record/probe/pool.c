@@ -38,14 +38,31 @@ struct pool *find_pool(const void *thread_argument, const pthread_t *handle)
     return is_pool ? pool : NULL;
 }
 
+/* The three lists whose mutexes this thread set up last, if they are side by side. */
+struct lookahead *newest_lists(void)
+{
+    uintptr_t start = (uintptr_t)last_mutexes[0] - offsetof(struct job_list, mutex);
+    struct lookahead *lists = (struct lookahead *)start;
+    bool found = last_mutexes[0] && last_mutexes[1] == &lists->undecided.mutex &&
+                 last_mutexes[2] == &lists->output.mutex;
+    return found ? lists : NULL;
+}
+
+/* Whether a pool's header, with its count of threads, comes before these lists. */
+bool follow_pool_header(const struct lookahead *lists)
+{
+    return ((const struct pool_header *)lists)[-1].thread_count == lists->input.capacity;
+}
+
 /* The lookahead's lists follow its thread's handle, and are set up just before that starts. */
 struct lookahead *find_lookahead(const pthread_t *handle)
 {
-    struct lookahead *lists = (struct lookahead *)(handle + 1);
-    bool found = last_mutexes[0] == &lists->input.mutex &&
-                 last_mutexes[1] == &lists->undecided.mutex &&
-                 last_mutexes[2] == &lists->output.mutex;
-    return found ? lists : NULL;
+    return (void *)newest_lists() == handle + 1 ? newest_lists() : NULL;
+}
+
+bool is_first_in_pool(const void *thread_argument, const pthread_t *handle)
+{
+    return handle == ((const struct pool_header *)thread_argument)->handles;
 }
 
 bool pool_holds(const struct pool *pool, const void *address)

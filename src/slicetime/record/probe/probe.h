@@ -1,4 +1,4 @@
-/* A preload library that watches libx264 from outside and writes a slicetime trace. */
+/* A preload library that watches x264 from outside and writes a slicetime trace. */
 #pragma once
 #define _GNU_SOURCE
 
@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <time.h>
 
 #define INTERPOSED __attribute__((visibility("default")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -37,33 +38,41 @@ struct helpers {
 
 struct trace {
     pthread_mutex_t mutex;
-    int fd;
-    long long id;
+    long long id, latest_us;
+    /* Lines wait here until the encoder is known to be x264. */
+    char *held;
+    size_t held_bytes;
 };
 
-enum { MAX_THREADS = 128, FIELD_BYTES = 160 };
+enum { MAX_THREADS = 128, FIELD_BYTES = 160, LIBAV_PARTS = 5 };
+
+struct libav_times {
+    long long before_us[LIBAV_PARTS], due_us;
+    bool flushed;
+};
 
 enum mode { CALLS_ONLY, ONE_THREAD, FRAME_THREADS, SLICED_THREADS };
 
 struct encoder {
     struct encoder *next;
-    void *handle;
-    int (*encode)(void *, void *, int *, void *, void *);
-    void (*close)(void *);
+    void *handle, *open;
+    int build, pid, worker_count;
+    bool is_static;
     struct trace trace;
 
     _Atomic enum mode mode;
     struct pool *workers, *lookahead_helpers;
-    struct lookahead *lookahead;
+    struct lookahead *_Atomic lookahead;
     bool has_lookahead_thread, has_unknown_thread;
 
     struct helpers helpers;
+    struct libav_times libav;
     /* The condition on which each recent frame announces its finished rows. */
     pthread_cond_t *_Atomic row_conditions[MAX_THREADS];
 
     atomic_bool encoding, output_is_held;
     atomic_long frames_dispatched;
-    long frames_joined, frames_returned;
+    long pictures, frames_joined, frames_returned;
     /* Guarded by the mutex of the queued list. */
     long jobs_queued, jobs_taken;
 };
@@ -85,7 +94,7 @@ struct role {
 struct thread {
     const struct role *role;
     struct encoder *encoder;
-    int tid;
+    int tid, in_probe;
 };
 
 extern THREAD_LOCAL struct thread self;
@@ -99,17 +108,38 @@ extern struct libc {
     int (*cond_broadcast)(pthread_cond_t *);
     int (*cond_wait)(pthread_cond_t *, pthread_mutex_t *);
 } libc;
+typedef void *lookup(void *, const char *);
+lookup *libc_dlsym(void);
 bool find_libc(void);
-void *find_x264(const char *name, void *caller);
+bool is_own(void *function);
+bool is_x264_name(const char *name);
 void *find_beside(const char *name, void *function);
+
+/* imports.c */
+void redirect_new_imports(void *loaded_by);
+bool claim(void *_Atomic *slot, void *value);
+
+/* api.c and libav.c */
+void *x264_stand_in(const char *name, void *real);
+void *libav_stand_in(const char *name, void *real);
+void report_libav_times(struct encoder *, bool flushing);
+
+/* static_x264.c */
+struct encoder *static_owner(struct encoder *opening, void *argument, const pthread_t *handle);
+void watch_for_call(pthread_cond_t *);
+void forget_static(struct encoder *);
 
 /* threads.c */
 void take_role(const struct role *, struct encoder *);
 void watch_opening(struct encoder *);
+bool is_opening(void);
 
 /* pool.c */
 void note_mutex(pthread_mutex_t *);
 struct pool *find_pool(const void *thread_argument, const pthread_t *handle);
+bool is_first_in_pool(const void *thread_argument, const pthread_t *handle);
+struct lookahead *newest_lists(void);
+bool follow_pool_header(const struct lookahead *);
 struct lookahead *find_lookahead(const pthread_t *handle);
 bool pool_holds(const struct pool *, const void *address);
 
@@ -120,20 +150,21 @@ void end_wait(long frame, const char *fields);
 int jobs_per_frame(const struct encoder *);
 
 /* caller.c, worker.c and lookahead.c */
-extern const struct role worker_role, lookahead_role, helper_role;
-void print_helpers(char *fields, const struct encoder *);
-void begin_call(struct encoder *, const char *fields);
+extern const struct role caller_role, worker_role, lookahead_role, helper_role;
+void begin_call(const struct role *, struct encoder *, const char *fields);
 void end_call(bool returned_frame, const char *fields);
+void print_helpers(char *fields, const struct encoder *);
+
+/* settings.c */
+void write_settings(struct encoder *, const char *options);
 
 /* trace.c */
-bool trace_open(struct trace *);
-void trace_close(struct trace *);
+extern THREAD_LOCAL struct moment last_event;
+bool is_recording(void);
+void trace_open(struct trace *, bool held);
 void trace_settings(struct trace *, const char *settings);
 void trace_event(struct trace *, long frame, const char *name, const char *fields);
 void trace_event_at(struct trace *, struct moment, long frame, const char *name);
 struct moment now(void);
 long long thread_cpu_us(void);
-long long process_cpu_us(void);
-
-/* machine.c */
-void print_affinity(FILE *);
+long long read_clock_us(clockid_t);

@@ -25,5 +25,5 @@ void end_wait(long frame, const char *fields)
 
 int jobs_per_frame(const struct encoder *encoder)
 {
-    return encoder->mode == SLICED_THREADS ? encoder->workers->queued.capacity : 1;
+    return encoder->mode == SLICED_THREADS ? encoder->worker_count : 1;
 }

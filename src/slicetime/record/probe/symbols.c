@@ -1,53 +1,66 @@
-/* Finding the real functions behind the ones that this library replaces. */
+/* Finding real functions by name, and watching the program do the same. */
 #include "probe.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
 #include <string.h>
 
 struct libc libc;
 
-typedef void *lookup(void *, const char *);
-
-#ifdef __GLIBC__
-static lookup *libc_dlsym(void)
+#if defined __GLIBC__ && (defined __x86_64__ || defined __aarch64__)
+lookup *libc_dlsym(void)
 {
-    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17", "GLIBC_2.0",
-                                           "GLIBC_2.4",  "GLIBC_2.27",  "GLIBC_2.3",  NULL};
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17", NULL};
     static lookup *_Atomic found;
     for (const char *const *version = versions; !found && *version; version++)
         found = (lookup *)dlvsym(RTLD_NEXT, "dlsym", *version);
     return found;
 }
 
-static void *own_version(const char *name, void *real)
+static void *look_up_x264(void *library, const char *name)
 {
-    Dl_info here;
-    void *library = real && dladdr(&libc, &here) ? dlopen(here.dli_fname, RTLD_LAZY) : NULL;
-    void *own = library ? libc_dlsym()(library, name) : NULL;
-    dlerror();
-    return own ? own : real;
+    void *real = libc_dlsym()(library, name);
+    void *stand_in = real ? x264_stand_in(name, real) : NULL;
+    return stand_in ? stand_in : real;
 }
 
-/* A program that asks a library for a function by name would otherwise pass this one by. */
-INTERPOSED void *dlsym(void *library, const char *name)
+/* A program looks a name up in each library that it loads, before it uses that library. */
+__attribute__((used)) lookup *choose_lookup(void *library, const char *name)
 {
-    static const char prefix[] = "x264_encoder_";
-    lookup *real = libc_dlsym();
-    bool one_library = library != RTLD_NEXT && library != RTLD_DEFAULT;
-    if (one_library && !strncmp(name, prefix, sizeof prefix - 1)) {
-        void *function = real(library, name);
-        return function ? own_version(name, function) : NULL;
-    }
-    /* A tail call, because what RTLD_NEXT means depends on who the caller is. */
-    return real(library, name);
+    if (library != RTLD_NEXT && library != RTLD_DEFAULT)
+        redirect_new_imports(library);
+    bool is_x264 = library != RTLD_NEXT && is_x264_name(name) && libc_dlsym()(library, name);
+    return is_x264 ? look_up_x264 : libc_dlsym();
 }
+
+/* What RTLD_NEXT means depends on who calls dlsym, so this must jump and not call. In C, that
+ * would be up to the compiler. */
+__asm__(".text\n.globl dlsym\n.type dlsym, %function\ndlsym:\n"
+#ifdef __x86_64__
+        "endbr64\npush %rdi\npush %rsi\npush %rax\n"
+        "call choose_lookup\n"
+        "pop %rdx\npop %rsi\npop %rdi\njmp *%rax\n"
 #else
-#define libc_dlsym() dlsym
+        "hint 34\nstp x29, x30, [sp, -32]!\nstp x0, x1, [sp, 16]\n"
+        "bl choose_lookup\nmov x16, x0\n"
+        "ldp x0, x1, [sp, 16]\nldp x29, x30, [sp], 32\nbr x16\n"
+#endif
+);
+#else
+lookup *libc_dlsym(void)
+{
+    return dlsym;
+}
+#endif
+
+#ifndef __GLIBC__
 #define dlvsym(library, name, version) NULL
 #endif
+
+/* AddressSanitizer otherwise refuses to start behind a preloaded library. */
+INTERPOSED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
 
 /* Where there are two versions, a plain lookup may give the obsolete one. */
 static void *find_condition_function(const char *name)
@@ -78,50 +91,26 @@ __attribute__((constructor)) static void find_libc_early(void)
     find_libc();
 }
 
-static bool is_own(void *function)
+bool is_own(void *function)
 {
     Dl_info theirs, ours;
     return dladdr(function, &theirs) && dladdr(&libc, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
-static void *find_in(const char *path, const char *name)
+bool is_x264_name(const char *name)
 {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library)
-        return NULL;
-    void *function = libc_dlsym()(library, name);
-    dlclose(library);
-    return function && !is_own(function) ? function : NULL;
+    return !strncmp(name, "x264_encoder_", strlen("x264_encoder_"));
 }
 
-/* Looks in the library that holds `function`, and in those that it needs. */
+/* Looks in the library that holds `function`. If that only wraps it, in the next that has it. */
 void *find_beside(const char *name, void *function)
 {
     Dl_info holder;
-    return dladdr(function, &holder) ? find_in(holder.dli_fname, name) : NULL;
-}
-
-struct nth_library {
-    int remaining;
-    char path[PATH_MAX];
-};
-
-static int copy_nth_path(struct dl_phdr_info *library, size_t size, void *data)
-{
-    (void)size;
-    struct nth_library *nth = data;
-    return nth->remaining-- == 0 && snprintf(nth->path, PATH_MAX, "%s", library->dlpi_name) >= 0;
-}
-
-/* The caller's own copy comes before any other, as two wheels may each bring a libx264. */
-void *find_x264(const char *name, void *caller)
-{
-    void *function = libc_dlsym()(RTLD_NEXT, name);
-    if (!function)
-        function = find_beside(name, caller);
-    /* One library per walk, since dlopen must not be called from inside one. */
-    struct nth_library nth = {0};
-    for (int n = 1; !function && dl_iterate_phdr(copy_nth_path, &nth); nth.remaining = n++)
-        function = find_in(nth.path, name);
-    return function;
+    void *library = dladdr(function, &holder) ? dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = library ? libc_dlsym()(library, name) : NULL;
+    if (library)
+        dlclose(library);
+    found = found ? found : libc_dlsym()(RTLD_NEXT, name);
+    dlerror();
+    return found;
 }

@@ -10,12 +10,18 @@ static THREAD_LOCAL struct encoder *opening;
 
 void take_role(const struct role *role, struct encoder *encoder)
 {
-    self = (struct thread){role, encoder, role ? (int)syscall(SYS_gettid) : 0};
+    self = (struct thread){role, encoder, role ? (int)syscall(SYS_gettid) : 0, self.in_probe};
 }
 
 void watch_opening(struct encoder *encoder)
 {
     opening = encoder;
+}
+
+/* Whether this thread is inside a shared x264's open function. */
+bool is_opening(void)
+{
+    return opening && !opening->is_static;
 }
 
 /* x264 starts its workers first, then any lookahead helpers, and the lookahead thread last. */
@@ -25,6 +31,7 @@ static const struct role *role_of_new_thread(struct encoder *encoder, void *argu
     struct pool *pool = find_pool(argument, handle);
     if (!encoder->has_unknown_thread && pool && (!encoder->workers || pool == encoder->workers)) {
         encoder->workers = pool;
+        encoder->worker_count = pool->queued.capacity;
         return &worker_role;
     }
     if (pool) {
@@ -63,6 +70,8 @@ INTERPOSED int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
                               void *(*function)(void *), void *argument)
 {
     find_libc();
+    if (!is_opening())
+        opening = static_owner(opening, argument, handle);
     const struct role *role = opening ? role_of_new_thread(opening, argument, handle) : NULL;
     struct launch *launch = role ? malloc(sizeof *launch) : NULL;
     if (!launch)
@@ -76,8 +85,10 @@ INTERPOSED int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
 
 INTERPOSED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
 {
-    if (opening)
-        note_mutex(mutex);
+    note_mutex(mutex);
+    bool awaits_lists = opening && opening->is_static && !opening->lookahead;
+    if (awaits_lists && newest_lists() && !follow_pool_header(newest_lists()))
+        opening->lookahead = newest_lists();
     if (find_libc())
         return libc.mutex_init(mutex, attributes);
     *mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -86,7 +97,7 @@ INTERPOSED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexatt
 
 static bool is_watched(void)
 {
-    return self.role && self.encoder->mode != CALLS_ONLY;
+    return self.role && !self.in_probe && self.encoder->mode != CALLS_ONLY;
 }
 
 INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
@@ -106,6 +117,7 @@ INTERPOSED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 INTERPOSED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     find_libc();
+    watch_for_call(condition);
     if (is_watched() && self.role->sleeping)
         self.role->sleeping(condition);
     int error = libc.cond_wait(condition, mutex);
@@ -116,6 +128,7 @@ INTERPOSED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mut
 
 INTERPOSED int pthread_cond_broadcast(pthread_cond_t *condition)
 {
+    watch_for_call(condition);
     if (is_watched() && self.role->waking)
         self.role->waking(condition);
     return find_libc() ? libc.cond_broadcast(condition) : 0;

@@ -1,11 +1,13 @@
 /* A worker: a thread of the encoding pool. */
 #include "probe.h"
 
+#include <string.h>
+
 /* Timing a frame's rows takes a system call each, so it is done once in this much CPU time. */
 enum { ROW_TIMING_EVERY_US = 40000, MAX_ROWS = 280 };
 
 static THREAD_LOCAL struct job {
-    bool held, timing_rows;
+    bool held, timing_rows, referenced;
     long frame;
     int rows;
     long long coding_us;
@@ -24,7 +26,7 @@ static void start_job(long frame)
 /* Each row's CPU time is one digit in base 36, where `a` (ten) is the mean of the rows. */
 static void stop_job(void)
 {
-    char fields[MAX_ROWS + 16] = "";
+    char fields[MAX_ROWS + 32] = "";
     long long total_us = job.timing_rows ? row_ends_us[job.rows] - row_ends_us[0] : 0;
     if (total_us > 0) {
         int used = snprintf(fields, sizeof fields, " rows=");
@@ -37,6 +39,8 @@ static void stop_job(void)
     }
     if (job.coding_us)
         snprintf(fields, sizeof fields, " coding_cpu=%lld", job.coding_us);
+    if (job.referenced && self.encoder->is_static)
+        strcat(fields, " referenced=1");
     job.held = false;
     emit(job.frame, "slice_stop", fields);
 }
@@ -95,10 +99,20 @@ static void waking(pthread_cond_t *condition)
     if (!job.held || self.encoder->mode != FRAME_THREADS)
         return;
     self.encoder->row_conditions[job.frame % MAX_THREADS] = condition;
+    job.referenced = true;
     job.timing_rows &= job.rows < MAX_ROWS;
     if (job.timing_rows)
         row_ends_us[++job.rows] = thread_cpu_us();
 }
 
-const struct role worker_role = {
-    .locking = locking, .unlocking = unlocking, .sleeping = sleeping, .waking = waking};
+static void ending(void)
+{
+    if (self.encoder->is_static)
+        forget_static(self.encoder);
+}
+
+const struct role worker_role = {.locking = locking,
+                                 .unlocking = unlocking,
+                                 .sleeping = sleeping,
+                                 .waking = waking,
+                                 .ending = ending};

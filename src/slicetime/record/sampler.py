@@ -1,0 +1,195 @@
+"""Sampling one process: finding its encoders, and following what their threads do."""
+
+import re
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field
+
+from slicetime.record import proc
+from slicetime.record.application import blame, parts_by_thread
+from slicetime.record.command import uses_x264
+from slicetime.record.thread_states import State, ThreadStates
+from slicetime.record.x264_memory import X264, Finder
+
+# Threads come and go most while a program starts.
+FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000
+# Spans are cut this often, so that a trace that is read as it grows, or is cut off, has them.
+SPAN_US = 1_000_000
+CALLER_NAME = re.compile(r"enc[\d:]+libx26")
+IN_X264 = ("caller_waits_for_workers", "caller_waits_for_lookahead", "caller_in_x264")
+
+
+@dataclass
+class Encoder:
+    x264: X264 | None
+    """None if no pool was seen: x264 has one thread, or the process's memory cannot be read."""
+    caller: int | None = None
+    id: str = field(default_factory=lambda: str(10**10 + secrets.randbelow(9 * 10**10)))
+    lines: list[str] = field(default_factory=list)
+    phases: dict[int, str] = field(default_factory=dict)
+    cut_us: int = 0
+
+    def enter(self, phases: dict[int, str], now_us: int) -> None:
+        """Write the spans that end and begin with this sample."""
+        kept = {} if now_us >= self.cut_us else dict(self.phases.items() & phases.items())
+        for changed, mark in ((self.phases, "."), (phases, "?")):
+            self.lines += (
+                f"f=0 t={now_us} sampled_{phase}{mark} tid={tid} enc={self.id}\n"
+                for tid, phase in changed.items()
+                if tid not in kept
+            )
+        self.phases = phases
+        if now_us >= self.cut_us:
+            self.cut_us = now_us + SPAN_US
+
+
+class Sampler:
+    def __init__(self, pid: int, now_us: int) -> None:
+        self.pid, self.threads = pid, ThreadStates(pid)
+        self.encoders: list[Encoder] = []
+        self.ended: list[Encoder] = []
+        self.application: Counter[str] = Counter()
+        """The samples in which x264 waited for the application, by what that was doing."""
+        self.writes_spans = True
+        self.sampled_us = self._since_us = self._refresh_us = now_us
+        self._command = proc.command_of(pid)
+        self._parts: dict[int, str] = {}
+        self._tid_of: dict[int, int] = {}
+        self._not_pools: set[int] = set()
+        self._x264_threads: set[int] = set()
+
+    def sample(self, now_us: int) -> None:
+        if now_us >= self._refresh_us:
+            self._refresh(now_us)
+        if not (states := self.threads.read()):
+            return
+        self.sampled_us = now_us
+        self._discover(states, now_us)
+        if not self.encoders:
+            return
+        others = {tid: state for tid, state in states.items() if tid not in self._x264_threads}
+        callers = [self._caller_phase(each, states, others) for each in self.encoders]
+        if not any(phase in IN_X264 for _, phase in callers) and self.threads.permitted:
+            only_x264 = (
+                not any(map(CALLER_NAME.match, self.threads.names.values())) and len(others) <= 2
+            )
+            readers = others if only_x264 else [tid for tid, _ in callers]
+            self.application.update(blame(others, self._parts, readers))
+        for encoder, (caller, phase) in (
+            zip(self.encoders, callers, strict=True) if self.writes_spans else ()
+        ):
+            running = (tid for tid, state in others.items() if state == "running")
+            phases = {tid: self._parts.get(tid, "other") for tid in running}
+            encoder.enter(phases | _own_phases(encoder.x264, states) | {caller: phase}, now_us)
+
+    def close(self, now_us: int) -> None:
+        for encoder in self.encoders:
+            encoder.enter({}, now_us)
+        self.ended, self.encoders = self.ended + self.encoders, []
+        self.threads.close()
+
+    def _refresh(self, now_us: int) -> None:
+        if (command := proc.command_of(self.pid)) != self._command:
+            # It has become another program, whose memory the old handle does not show.
+            self.close(now_us)
+            self._command, self.threads = command, ThreadStates(self.pid)
+        self.threads.refresh()
+        self._parts = parts_by_thread(self.threads.names)
+        self._not_pools.clear()
+        self._refresh_us = now_us + min(
+            REFRESH_US, max(FIRST_REFRESH_US, (now_us - self._since_us) // 2)
+        )
+        known = {tid: inner for inner, tid in self._tid_of.items()}
+        self._tid_of = {known.get(tid) or proc.inner_id(tid): tid for tid in self.threads.names}
+        if not self.encoders and self._seems_to_encode():
+            self.encoders.append(Encoder(None))
+
+    def _seems_to_encode(self) -> bool:
+        if any(map(CALLER_NAME.match, self.threads.names.values())):
+            return True
+        return uses_x264(self._command) and (proc.process_cpu_us(self.pid) or 0) > 100_000
+
+    def _discover(self, states: dict[int, State], now_us: int) -> None:
+        for encoder in list(self.encoders):
+            if encoder.x264 and encoder.x264.workers.threads[0] not in states:
+                encoder.enter({}, now_us)
+                self.encoders.remove(encoder)
+                self.ended.append(encoder)
+                self._since_us = self._refresh_us = now_us
+        known = [each.x264.workers.lists for each in self.encoders if each.x264]
+        asleep = {
+            s for tid, s in states.items() if isinstance(s, int) and tid not in self._x264_threads
+        }
+        finder = Finder(self.threads.memory, self._tid_of)
+        for address in asleep - self._not_pools:
+            if any(address in lists for lists in known):
+                continue
+            if not (pool := finder.pool_around(address)):
+                self._not_pools.add(address)
+            elif x264 := finder.encoder_of(pool):
+                self.encoders = [*(each for each in self.encoders if each.x264), Encoder(x264)]
+                known.append(pool.lists)
+                helpers = x264.helpers.threads if x264.helpers else ()
+                self._x264_threads |= {*pool.threads, *helpers, x264.lookahead_thread or 0}
+
+    def _caller_phase(
+        self, encoder: Encoder, states: dict[int, State], others: dict[int, State]
+    ) -> tuple[int, str]:
+        if x264 := encoder.x264:
+            helpers = x264.helpers.lists if x264.helpers else range(0)
+            for tid, state in others.items():
+                for lists in (
+                    (x264.workers.lists, x264.lookahead_lists, helpers)
+                    if isinstance(state, int)
+                    else ()
+                ):
+                    if state in lists:
+                        encoder.caller = tid
+                        return tid, IN_X264[lists is not x264.workers.lists]
+        # A caller that the application keeps waiting is never seen asleep in x264.
+        taken = {each.caller for each in self.encoders}
+        named = (
+            t
+            for t, name in self.threads.names.items()
+            if CALLER_NAME.match(name) and t not in taken
+        )
+        caller = encoder.caller or next((tid for tid in named if tid in others), self.pid)
+        state = others.get(caller, "asleep")
+        if x264 and x264.settings["sliced_threads"] and isinstance(state, int):
+            # It joins each slice on a condition of that worker's own.
+            workers = (states.get(tid) for tid in x264.workers.threads)
+            if "running" in workers:
+                return caller, "caller_waits_for_workers"
+        if state != "running":
+            return caller, "caller_asleep"
+        only_encodes = (
+            CALLER_NAME.match(self.threads.names.get(caller, ""))
+            or self.threads.names.get(caller) == "x264"
+        )
+        return caller, "caller_in_x264" if only_encodes else "caller_running"
+
+
+def _own_phases(x264: X264 | None, states: dict[int, State]) -> dict[int, str]:
+    """A thread that is idle has no phase."""
+    if not x264:
+        return {}
+    phases = {}
+    blocked = (
+        "worker_waits_for_peer" if x264.settings["sliced_threads"] else "worker_waits_for_reference"
+    )
+    for tid in x264.workers.threads:
+        if (state := states.get(tid)) is not None and not (
+            isinstance(state, int) and state in x264.workers.lists
+        ):
+            phases[tid] = blocked if isinstance(state, int) else "worker"
+    for tid in x264.helpers.threads if x264.helpers else ():
+        if states.get(tid) == "running":
+            phases[tid] = "helper"
+    state = states.get(x264.lookahead_thread or 0)
+    if (
+        x264.lookahead_thread
+        and state is not None
+        and not (isinstance(state, int) and state in x264.lookahead_lists)
+    ):
+        phases[x264.lookahead_thread] = "lookahead"
+    return phases
