@@ -8,10 +8,11 @@ import pytest
 
 from slicetime import diagnose, load
 from slicetime_plugins.x264.figures import Measurer
-from slicetime_plugins.x264.model import Model, Scenario, keeps_pace
+from slicetime_plugins.x264.model import Scenario, keeps_pace, model_of
 from slicetime_plugins.x264.remedies import remedies
 from slicetime_plugins.x264.schedule import Machine, Outcome, References, simulate
 from slicetime_plugins.x264.setup import Setup
+from slicetime_plugins.x264.survey import survey_of
 from slicetime_plugins.x264.threading_rules import Threading
 from slicetime_plugins.x264.verdict import Verdict, judge, simulated_verdict
 from slicetime_plugins.x264.workload import COSTS, Workload
@@ -66,8 +67,7 @@ def test_only_the_sources_own_rate_is_pacing(figures):
 
 def test_a_rung_gains_no_more_than_the_next_slowest_allows():
     run = load(PREDICTED / "medium_8_on_8.log.xz")
-    measurer = Measurer(run)
-    model = Model(measurer, measurer.measure(*measurer.steady_state()))
+    model = model_of(survey_of(run))
     assert diagnose(run).remedies[0].gain > 0.15
     assert remedies(model, "threads", 1.1 * run.fps)[0].gain == pytest.approx(0.1)
 

@@ -1,6 +1,10 @@
-"""Arithmetic on spans that overlap."""
+"""Arithmetic on spans, for the metrics."""
 
 import polars as pl
+
+from slicetime import Run
+
+STRETCHES = 100
 
 
 def by_frame(spans: pl.DataFrame) -> pl.DataFrame:
@@ -21,3 +25,12 @@ def open_at_once(spans: pl.DataFrame) -> pl.DataFrame:
 def time_inside(spans: pl.DataFrame, start_us: int) -> int:
     """The spans' total length from `start_us` on. In one interval of a run, some began earlier."""
     return int((spans["end_us"] - spans["start_us"].clip(start_us)).clip(0).sum())
+
+
+def thinned(series: pl.DataFrame, part: Run, run: Run) -> pl.DataFrame:
+    """A long run's track keeps, of each part, only the extremes of some stretches."""
+    if part is run:
+        return series
+    value, stretch = pl.col("value"), pl.int_range(pl.len()) * STRETCHES // pl.len()
+    is_extreme = ((value == value.max()) | (value == value.min())) & value.is_first_distinct()
+    return series.with_columns(stretch=stretch).filter(is_extreme.over("stretch")).drop("stretch")

@@ -5,20 +5,34 @@ from collections.abc import Iterator
 import polars as pl
 
 from slicetime import Run, Track, hookimpl
-from slicetime_plugins._overlap import by_frame
+from slicetime_plugins._overlap import by_frame, thinned
 
 # Long enough to even out a group of B-frames, short enough to show a stall.
 WINDOW_FRAMES = 16
+# A gap is a stall if it is this long, and this many times as long as nearly all others.
+STALL_US, STALL_RATIO = 250_000, 3
 
 
 @hookimpl
 def slicetime_metrics(run: Run) -> Iterator[Track]:
-    finished = by_frame(run.work)
-    window = min(WINDOW_FRAMES, finished.height // 2)
-    if not window:
-        return
-    elapsed_us = pl.col("t_us").diff(window)
-    rates = finished.select(t_us=pl.col("end_us").sort()).with_columns(
-        value=window * 1e6 / elapsed_us
-    )
-    yield Track(name="fps", unit="frames/s", data=rates.filter(pl.col("value").is_finite()))
+    series, earlier = [], pl.Series("t_us", [], pl.Int64)
+    for part in run.parts():
+        ends = pl.concat([earlier, by_frame(part.work)["end_us"].rename("t_us").sort()])
+        rates = _rates(ends)
+        series.append(thinned(rates.filter(pl.col("t_us") >= (earlier.last() or 0)), part, run))
+        earlier = ends.tail(WINDOW_FRAMES)
+    if (rates := pl.concat(series)).height:
+        yield Track(name="fps", unit="frames/s", data=rates)
+
+
+def _rates(ends_us: pl.Series) -> pl.DataFrame:
+    """Zero during a stall, which the rates after it leave out."""
+    time, window = pl.col("t_us"), max(1, min(WINDOW_FRAMES, len(ends_us) // 2))
+    usual_us = ends_us.diff().quantile(0.95, "lower") or 0
+    stalled = (time.diff() > max(STALL_US, STALL_RATIO * usual_us)).fill_null(False)
+    running_us = pl.when(stalled).then(0).otherwise(time.diff()).fill_null(0).cum_sum()
+    frames = window - stalled.cum_sum().diff(window)
+    table = ends_us.to_frame()
+    rates = table.select(time, value=frames * 1e6 / running_us.diff(window))
+    zeros = table.select(time.shift().filter(stalled) + 1).with_columns(value=pl.lit(0.0))
+    return rates.filter(pl.col("value").is_finite()).merge_sorted(zeros, "t_us")

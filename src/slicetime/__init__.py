@@ -3,7 +3,7 @@
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.hooks import hookimpl
 from slicetime.library import diagnose, load, load_report, load_runs, plot, predict
-from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
+from slicetime.model.diagnosis import Diagnosis, Incident, Prediction, Remedy
 from slicetime.model.phase import Phase
 from slicetime.model.pipeline import Average, Look, Pipeline
 from slicetime.model.results import Bars, Metric, Report, Track
@@ -14,6 +14,7 @@ __all__ = [
     "Average",
     "Bars",
     "Diagnosis",
+    "Incident",
     "Look",
     "Metric",
     "Phase",

@@ -17,7 +17,7 @@ from slicetime.profiles import read_report
 from slicetime.reading.source import Source
 from slicetime.trace import Trace
 from slicetime.tracking.run import Run
-from slicetime.values import frame_range, prediction_options, rate
+from slicetime.values import frame_range, latency, prediction_options, rate
 
 if TYPE_CHECKING:
     import polars as pl
@@ -58,12 +58,18 @@ def load_report(path: str | os.PathLike[str], *, plugins: Iterable[PluginSpec] =
     return read_report(Path(path), Plugins(plugins))
 
 
-def diagnose(run: Run, fps: float | None = None) -> Diagnosis:
+def diagnose(
+    run: Run, fps: float | None = None, *, max_latency: str | float | None = None
+) -> Diagnosis:
     """What limits a run, and what to change. It prints as the command does."""
     from slicetime.analysis.diagnosis import diagnosis_of
     from slicetime.output.diagnosis_text import diagnosis_text
 
-    diagnosis = diagnosis_of(run, fps=None if fps is None else rate(fps))
+    diagnosis = diagnosis_of(
+        run,
+        fps=None if fps is None else rate(fps),
+        max_latency=None if max_latency is None else latency(max_latency),
+    )
     return _PrintedDiagnosis(**vars(diagnosis), text=diagnosis_text(run, diagnosis))
 
 

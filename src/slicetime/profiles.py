@@ -10,7 +10,7 @@ from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.results import Report, Track
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.source import STDIN, read_text
-from slicetime.tracking.run import Run
+from slicetime.tracking.run import Run, origin_of
 
 HEAD_CHARACTERS = 1 << 20
 MAX_CHARTS = 12
@@ -70,10 +70,24 @@ def for_charts(profiles: Sequence[Profile]) -> list[Profile]:
 
 
 def tracks_on(run: Run, profiles: Sequence[Profile], offset_s: float) -> list[Track]:
-    """The reports' tracks on the run's clock."""
+    """The reports' tracks on the trace's clock. They begin `offset_s` after its first run."""
     import polars as pl
 
-    time = pl.col("t_us").cast(pl.Int64, strict=False) + run.start_us + round(offset_s * 1e6)
+    runs = origin_of(run).runs
+    first_us = min(each.start_us for each in runs)
+    length_us = max(each.start_us + each.wall_us for each in runs) - first_us
+    for each in profiles:
+        times = sorted(
+            t_us / 1e6 + offset_s
+            for track in each.report.tracks
+            for t_us in track.data["t_us"].drop_nulls()
+        )
+        if times and (times[-1] <= 0 or times[0] >= length_us / 1e6):
+            _warn(
+                f"{each.path} covers {times[0]:.1f} to {times[-1]:.1f} s and the trace 0 to "
+                f"{length_us / 1e6:.1f} s, so nothing overlaps; check --offset"
+            )
+    time = pl.col("t_us").cast(pl.Int64, strict=False) + first_us + round(offset_s * 1e6)
     return [
         Track(name=f"{each.path.name}: {t.name}", unit=t.unit, data=t.data.select(time, "value"))
         for each in profiles

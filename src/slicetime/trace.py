@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.phase import Phase, parse_phase
@@ -18,6 +18,7 @@ from slicetime.tracking.run import Origin, Run
 if TYPE_CHECKING:
     import polars as pl
 
+    from slicetime.analysis.monitor import Status
     from slicetime.reading.parser import TimeUnit
     from slicetime.tracking.follower import Step
     from slicetime.tracking.tracker import Tracker
@@ -51,7 +52,7 @@ class Trace:
         self._given = [parse_phase(each) if isinstance(each, str) else each for each in phases]
         self._phases = plugins.phases(self._given)
 
-    def tracker(self, *, all_fields: bool, **reading: int) -> Tracker:
+    def tracker(self, *, all_fields: bool, **reading: Any) -> Tracker:
         from slicetime.reading.reader import Reader
         from slicetime.reading.table import TableReader
         from slicetime.tracking.catalogue import Catalogue
@@ -90,6 +91,12 @@ class Trace:
 
     def chosen_runs(self, number: int | None) -> list[Run]:
         return self.runs if number is None else [self.run(number)]
+
+    def statuses(self, every_s: float, **options: object) -> Iterator[list[Status]]:
+        from slicetime.analysis.monitor import statuses
+
+        batches = self.follow(self.tracker(all_fields=True))
+        return statuses(batches, every_s, Origin(self.title, self.plugins, []), options)
 
     def intervals(self, length_us: int, number: int | None) -> Iterator[tuple[Run, int]]:
         """Each interval as a run, with its distance from the real run's start."""

@@ -61,14 +61,28 @@ def rate(given: str | float) -> float:
     return _number(found[1]) / divisor
 
 
-def seconds(given: str | float, unit: str = "s") -> float:
-    """Such as `200ms`, `5 s`, `10m` or `1h30m`. A bare number is in `unit`."""
+def seconds(given: str | float) -> float:
+    """Such as `200ms`, `5 s`, `10m` or `1h30m`. A bare number is in seconds."""
     text, part = str(given).strip().lower(), rf"{NUMBER}\s*([a-zµμ]*)\s*"
-    parts = [(_number(n), SECONDS.get(name or unit)) for n, name in re.findall(part, text)]
+    parts = [(_number(n), SECONDS.get(name or "s")) for n, name in re.findall(part, text)]
     total = sum(count * (size or math.nan) for count, size in parts)
-    if not re.fullmatch(f"(?:{part}){{1,3}}", text) or not 1e-6 <= total < 1e9:
+    if not re.fullmatch(f"(?:{part}){{1,3}}", text) or not 1e-4 <= total < 1e9:
         raise SlicetimeError(f"cannot read the duration {given!r}; write 200ms, 5s, 10m or 2h")
     return total
+
+
+def latency(given: str | float) -> float:
+    if re.fullmatch(NUMBER, str(given).strip()) and seconds(given) >= 10:
+        raise SlicetimeError(f"a latency of {given} could be seconds or milliseconds; add ms or s")
+    return seconds(given)
+
+
+def offset(given: str | float) -> float:
+    """A duration that may be zero or have a sign."""
+    text = str(given).strip()
+    if re.fullmatch(r"[-+]?[0.,]+\s*[a-z]*", text.lower()):
+        return 0
+    return -seconds(text[1:]) if text.startswith("-") else seconds(text.removeprefix("+"))
 
 
 def percentage(given: str | float) -> float:

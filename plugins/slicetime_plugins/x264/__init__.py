@@ -39,11 +39,7 @@ def slicetime_diagnose(
 
     if run.pipeline == SAMPLED:
         return diagnose_sampled(run)
-    return (
-        diagnose(run, others, options.get("fps"), brief=bool(options.get("brief")))
-        if run.pipeline == X264
-        else None
-    )
+    return diagnose(run, others, options) if run.pipeline == X264 else None
 
 
 @hookimpl

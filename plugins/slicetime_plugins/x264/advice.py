@@ -13,6 +13,10 @@ IN_PARALLEL = (
     "To use the idle CPUs, encode several files or segments at once (see predict's --jobs). "
     "That costs a keyframe at each cut, and does not suit a live stream."
 )
+FLUSH = (
+    "At the end of the input, call the encoder without a picture until it has no frame left. "
+    "With --tune zerolatency it holds none."
+)
 # x264 runs 1.5 threads for each CPU. Beyond twice that, threads only add delay and memory.
 OVERSUBSCRIBED = 3
 WITHOUT_MODEL = {

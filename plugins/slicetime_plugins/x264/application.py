@@ -71,7 +71,7 @@ def application_remedies(
         case "decode" if setup.settings.get("given_decoder_threads"):
             yield remedy(
                 "Give the decoder more threads: take out the -threads before -i",
-                "It needs a little more memory.",
+                "It needs more memory, and some formats cannot use them.",
             )
         case "decode":
             cost = "The first needs a GPU, and the second another source."

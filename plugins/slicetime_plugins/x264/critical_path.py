@@ -64,12 +64,15 @@ def critical_path(run: Run, start_us: int, end_us: int) -> pl.DataFrame:
 
 def path_shares(run: Run) -> dict[str, float]:
     """By phase, from the greatest."""
-    times = run.events["t_us"]
-    firsts = np.linspace(0, len(times) - STRETCH_RECORDS - 1, STRETCHES).astype(int).tolist()
-    stretches = [(run.start_us, run.start_us + run.wall_us)]
-    if len(times) > STRETCHES * STRETCH_RECORDS:
-        stretches = [(times[first], times[first + STRETCH_RECORDS]) for first in firsts]
-    links = pl.concat(critical_path(run, *stretch) for stretch in stretches)
+    stretches: list[pl.DataFrame] = []
+    for part in run.parts(STRETCHES // 3):
+        times, count = part.events["t_us"], STRETCHES if part is run else 3
+        firsts = np.linspace(0, len(times) - STRETCH_RECORDS - 1, count).astype(int).tolist()
+        edges_us = [(part.start_us, part.start_us + part.wall_us)]
+        if len(times) > count * STRETCH_RECORDS:
+            edges_us = [(times[first], times[first + STRETCH_RECORDS]) for first in firsts]
+        stretches += (critical_path(part, *edges) for edges in edges_us)
+    links = pl.concat(stretches)
     totals = links.group_by("phase").agg(us=(pl.col("end_us") - pl.col("start_us")).sum())
     shares = totals.select("phase", share=pl.col("us") / pl.sum("us"))
     return dict(shares.sort("share", "phase", descending=True).rows())

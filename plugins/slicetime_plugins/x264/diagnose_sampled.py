@@ -38,7 +38,7 @@ def diagnose_sampled(run: Run) -> Diagnosis:
     if not permitted:
         figures, split = replace(figures, shares={"unknown": 1.0}, in_slices=0), None
     bottleneck = judge(figures, setup, None).bottleneck
-    summary = evidence.summary(bottleneck, figures, setup, None, split, paced=False)
+    summary = evidence.summary(bottleneck, figures, setup, None, split)
     if bottleneck == "unknown":
         bottleneck, summary = _from_busiest_thread(run)
     more = [FOR_PERMISSION] * (setup.settings.get("probe") != "samples")

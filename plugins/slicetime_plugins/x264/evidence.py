@@ -18,13 +18,7 @@ DISTANT = 10
 
 
 def summary(
-    bottleneck: str,
-    m: Figures,
-    setup: Setup,
-    model: Model | None,
-    split: Split | None,
-    *,
-    paced: bool,
+    bottleneck: str, m: Figures, setup: Setup, model: Model | None, split: Split | None
 ) -> str:
     """The verdict in one line."""
     share = {stage: f"{part:.0%}" for stage, part in m.shares.items()}
@@ -33,8 +27,6 @@ def summary(
             return f"other programs take the CPUs; this one gets {_cpu_use(m, setup)}"
         case "cpu":
             return f"the process uses {_cpu_use(m, setup)}"
-        case "application" if paced:
-            return f"the input is paced at {m.fps:.1f} fps, and the encoder keeps up"
         case "application":
             detail = split.words if split else ""
             return f"x264 waits for its next picture {share['application']} of the time{detail}"

@@ -1,7 +1,7 @@
 """The figures that a verdict rests on. Each is None if the trace cannot support it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,9 @@ class Figures:
     def fps(self) -> float:
         return self.frames * 1e6 / (self.end_us - self.start_us)
 
+    def shifted(self, by_us: int) -> "Figures":
+        return replace(self, start_us=self.start_us + by_us, end_us=self.end_us + by_us)
+
     @property
     def largest_stage(self) -> str:
         return max(self.shares, key=self.shares.__getitem__)
@@ -63,11 +66,11 @@ class Figures:
 
 
 class Measurer:
-    def __init__(self, run: Run, others: Sequence[Run] = ()) -> None:
+    def __init__(self, run: Run, siblings: Sequence[Run] = ()) -> None:
         self.run, self.caller, self.setup = run, Caller(run), Setup(run.settings)
         self.outputs = _outputs(run)
         self.outputs_us: NDArray[np.int64] = self.outputs["t_us"].to_numpy() - run.start_us
-        self.siblings = [other for other in others if _side_by_side(run, other)]
+        self.siblings = siblings
         """The other encoders that its process runs at the same time."""
         self.has_cpu = run.phase("slice")["cpu_us"].count() > 0
         self._finished = {name: run.phase(name) for name in EDGES}
@@ -172,11 +175,3 @@ def _outputs(run: Run) -> pl.DataFrame:
     if returned.is_empty():
         returned = run.work.select("frame", t_us="end_us")
     return returned.group_by("frame").agg(pl.max("t_us")).sort("t_us", "frame")
-
-
-def _side_by_side(run: Run, other: Run) -> bool:
-    same_process = all(
-        other.settings.get(k) == run.settings.get(k) for k in ("pid", "pid_namespace")
-    )
-    ends_us = run.start_us + run.wall_us, other.start_us + other.wall_us
-    return same_process and max(run.start_us, other.start_us) < min(ends_us)

@@ -29,7 +29,7 @@ def lookahead_costs(
         table = _out_of_slices(table, run, assumed)
     elif setup.count("lookahead_thread") == 0:
         table = _out_of_dispatches(table, run)
-    elif "held_cpu" in run.fields and table["frame"][0] == 0:
+    elif "held_cpu" in run.fields:
         table = _by_group(table, run)
     else:
         total_us = float(run.phase("lookahead")["cpu_us"].sum()) + helpers_us
@@ -60,7 +60,8 @@ def _number(field: str) -> pl.Expr:
 
 def _step(field: str, run: Run) -> pl.Expr:
     """How much a running total grew."""
-    return _number(field).diff().fill_null(_number(field)) if field in run.fields else pl.lit(0)
+    first = _number(field) * (run.events["frame"][0] == 0)
+    return _number(field).diff().fill_null(first) if field in run.fields else pl.lit(0)
 
 
 def _by_group(table: pl.DataFrame, run: Run) -> pl.DataFrame:
@@ -69,7 +70,10 @@ def _by_group(table: pl.DataFrame, run: Run) -> pl.DataFrame:
         decide_us=_step("cpu", run) + _step("helpers_cpu", run) - _number("held_cpu"),
         held_us=_number("held_cpu"),
     )
-    group = pl.when(STARTS_GROUP).then(STARTS_GROUP.cum_sum().cast(pl.Int64))
+    # In the middle of a run, the first group to be decided is about the next to be dispatched.
+    first = run.events.filter(pl.col("event") == "lookahead_group")["frame"][0]
+    later = STARTS_GROUP & (pl.col("frame") >= first)
+    group = pl.when(later).then(later.cum_sum().cast(pl.Int64))
     return table.with_columns(group=group).join(groups, "group", "left", maintain_order="left")
 
 
@@ -89,9 +93,8 @@ def _out_of_dispatches(table: pl.DataFrame, run: Run) -> pl.DataFrame:
     dispatch = pl.col("dispatch_us")
     rest = pl.min_horizontal(dispatch, dispatch.filter(~STARTS_GROUP).median().fill_null(0))
     own = pl.when(STARTS_GROUP).then(dispatch - rest).otherwise(0)
-    helpers = pl.when((pl.int_range(pl.len()) > 0) | (pl.col("frame") == 0)).then("helpers_us")
     return table.join(helped, "frame", "left", maintain_order="left").with_columns(
-        decide_us=own + helpers.fill_null(0), dispatch_us=dispatch - own, held_us=0
+        decide_us=own + pl.col("helpers_us").fill_null(0), dispatch_us=dispatch - own, held_us=0
     )
 
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from slicetime_plugins.x264.figures import Figures, Measurer
+from slicetime_plugins.x264.figures import Figures
 from slicetime_plugins.x264.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.setup import Setup
+from slicetime_plugins.x264.survey import Survey
 from slicetime_plugins.x264.threading_rules import AUTO, Threading, row_lag, threading_for
-from slicetime_plugins.x264.unfinished import unfinished
-from slicetime_plugins.x264.workload import Workload, workload_of
+from slicetime_plugins.x264.workload import Workload
 
 # Simulated over measured speed. Within the first they agree. Real schedulers leave up to a quarter
 # of the CPUs idle while threads wait, so only beyond the second has the model missed a cause.
@@ -35,24 +36,21 @@ class Scenario:
     input_fps: float | None = None
 
 
-def has_model(measurer: Measurer) -> bool:
-    setup, caller = measurer.setup, measurer.caller
-    has_settings = setup.rows and setup.threads and setup.capacity
-    has_frames = len(caller.times_of("encode_stop")) > 1 and len(caller.pictures_us) > 1
-    return bool(measurer.has_cpu and has_settings and has_frames)
-
-
 @dataclass(frozen=True)
 class Model:
-    measurer: Measurer
-    steady: Figures
-    part: range | None = None
-    """The frames to replay, if not the whole run."""
+    survey: Survey
+    workload: Workload
+    steady_only: bool = False
+    """Whether the workload is a stretch from the middle of the run, with no start-up."""
     _outcomes: dict[Scenario, Outcome] = field(default_factory=dict)
 
-    @cached_property
-    def workload(self) -> Workload:
-        return workload_of(self.measurer.run, self.measurer.caller, self.part)
+    @property
+    def setup(self) -> Setup:
+        return self.survey.setup
+
+    @property
+    def steady(self) -> Figures:
+        return self.survey.steady
 
     def outcome(self, scenario: Scenario) -> Outcome:
         if scenario not in self._outcomes:
@@ -67,7 +65,7 @@ class Model:
         sliced: bool | None = None,
     ) -> Threading:
         """What the recorded command would use with these options added."""
-        setup = self.measurer.setup
+        setup = self.setup
         if lookahead_threads is None:
             recorded = self.recorded_threading
             automatic = threading_for(setup, cpus, recorded.threads, AUTO, sliced=recorded.sliced)
@@ -78,14 +76,14 @@ class Model:
 
     @property
     def recorded_threading(self) -> Threading:
-        setup = self.measurer.setup
+        setup = self.setup
         threads, helpers = setup.threads or 1, setup.count("lookahead_threads") or 1
         return threading_for(setup, 1, threads, helpers, sliced=setup.sliced)
 
     @cached_property
     def recorded(self) -> Scenario:
         """The recorded encode, with whatever held it back from outside."""
-        setup = self.measurer.setup
+        setup = self.setup
         alone = Scenario(self.recorded_threading, Machine(setup.capacity or 1))
         if self._waited_for_input(alone):
             return replace(alone, recorded_input=True)
@@ -97,29 +95,27 @@ class Model:
 
     @property
     def measured_fps(self) -> float:
-        return self.steady.fps if self.part else self.measurer.run.fps or self.steady.fps
+        return self.steady.fps if self.steady_only else self.survey.run.fps or self.steady.fps
 
     def is_within(self, tolerance: float) -> bool:
         return 1 / tolerance <= self.simulated_fps / self.measured_fps <= tolerance
 
     @property
     def is_paced(self) -> bool:
-        return self.recorded.recorded_input and keeps_pace(
-            self.steady, self.measurer.setup.number("fps")
-        )
+        return self.recorded.recorded_input and keeps_pace(self.steady, self.setup.number("fps"))
 
     @property
     def machine_is_full(self) -> bool:
-        setup = self.measurer.setup
+        setup = self.setup
         idle, cpus = setup.number("cpu_idle"), setup.number("cpus") or 1
-        used = self.measurer.caller.process_cpu_us / max(1, self.measurer.run.wall_us)
+        used = self.survey.used_cpus
         if used >= (1 - SPARE) * (setup.capacity or cpus):
             return True
         return self.recorded.machine.rivals > 0 if idle is None else idle < SPARE * (idle + used)
 
     def _fps(self, scenario: Scenario) -> float:
         outcome = self.outcome(scenario)
-        return outcome.steady_fps if self.part else outcome.fps
+        return outcome.steady_fps if self.steady_only else outcome.fps
 
     def _waited_for_input(self, alone: Scenario) -> bool:
         """Whether the application's sleep explains the time that the simulation lacks."""
@@ -128,7 +124,7 @@ class Model:
 
     def _rivals(self, alone: Scenario) -> float:
         """How many threads of other programs would slow the simulation to the measured speed."""
-        setup, ratio = self.measurer.setup, self._fps(alone) / self.measured_fps
+        setup, ratio = self.setup, self._fps(alone) / self.measured_fps
         idle, others = setup.number("cpu_idle"), setup.number("cpu_others") or 0
         if idle is not None:
             cpus = setup.number("cpus") or 1
@@ -147,13 +143,13 @@ class Model:
 
     def _threads_waited_for_cpus(self) -> bool:
         """In a trace without the machine's load, that is the only sign of other programs."""
-        steady, run = self.steady, self.measurer.run
-        if unfinished(run, "lookahead")["duration_us"].sum() > run.wall_us / 2:
+        steady = self.steady
+        if self.survey.lookahead_left_open:
             return False
         return (steady.waiting_for_cpu or 0) > 0.2 * (steady.in_slices - (steady.in_ref_waits or 0))
 
     def _simulate(self, scenario: Scenario) -> Outcome:
-        setup, workload = self.measurer.setup, self.workload.scaled(dict(scenario.faster))
+        setup, workload = self.setup, self.workload.scaled(dict(scenario.faster))
         if scenario.sync_lookahead is not None:
             workload = replace(workload, sync_lookahead=scenario.sync_lookahead)
         lag = row_lag(setup, scenario.threading.threads) if scenario.waits_for_references else None
@@ -165,6 +161,10 @@ class Model:
             arrivals_us = (gaps_us.cum_sum() - gaps_us[0]).to_list()
         references = References(setup.count("ref") or 1, lag)
         return simulate(workload, scenario.threading, references, scenario.machine, arrivals_us)
+
+
+def model_of(survey: Survey) -> Model | None:
+    return None if survey.workload is None else Model(survey, survey.workload)
 
 
 def keeps_pace(figures: Figures, source_fps: float | None) -> bool:

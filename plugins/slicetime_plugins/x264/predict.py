@@ -10,10 +10,11 @@ import polars as pl
 
 from slicetime import Prediction, Run, SlicetimeError
 from slicetime_plugins.x264.evidence import self_check
-from slicetime_plugins.x264.figures import MIN_FRAMES, Measurer
-from slicetime_plugins.x264.model import AGREES, Model, Scenario, has_model
+from slicetime_plugins.x264.figures import MIN_FRAMES
+from slicetime_plugins.x264.model import AGREES, Model, Scenario, model_of
 from slicetime_plugins.x264.remedies import COUNTS, USABLE
 from slicetime_plugins.x264.schedule import Machine
+from slicetime_plugins.x264.survey import survey_of
 from slicetime_plugins.x264.threading_rules import AUTO
 from slicetime_plugins.x264.verdict import simulated_verdict
 from slicetime_plugins.x264.workload import COSTS
@@ -37,8 +38,8 @@ def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Pred
         raise SlicetimeError(
             f"cannot predict for {unknown.pop()!r}; use {', '.join(sorted(OPTIONS))}"
         )
-    model = _model_of(Measurer(run, others))
-    setup, faster = model.measurer.setup, _factors(options.get("faster") or {})
+    model = _checked_model(run, others)
+    setup, faster = model.setup, _factors(options.get("faster") or {})
     recorded_input = model.recorded.recorded_input and not (model.is_paced or options.get("fps"))
     all_cpus = options.get("cpus") or [max(1, round(setup.capacity or 1))]
     grid = [
@@ -78,18 +79,17 @@ def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Pred
     )
 
 
-def _model_of(measurer: Measurer) -> Model:
-    number = measurer.run.number
-    if not has_model(measurer) and (measurer.steady_state() or not measurer.has_cpu):
+def _checked_model(run: Run, others: Sequence[Run]) -> Model:
+    if (survey := survey_of(run, others)) and (model := model_of(survey)):
+        return model
+    if survey is None and "cpu" in run.fields and run.frame_count:
         raise SlicetimeError(
-            f"run {number} lacks the CPU times and settings that a prediction needs; "
-            "make a trace with 'slicetime record -o run.log -- COMMAND'"
+            f"run {run.number} is too short to predict from; record over {MIN_FRAMES} frames"
         )
-    if not (steady_us := measurer.steady_state()):
-        raise SlicetimeError(
-            f"run {number} is too short to predict from; record over {MIN_FRAMES} frames"
-        )
-    return Model(measurer, measurer.measure(*steady_us))
+    raise SlicetimeError(
+        f"run {run.number} lacks the frames, CPU times or settings that a prediction needs; "
+        "make a trace with 'slicetime record -o run.log -- COMMAND'"
+    )
 
 
 def _factors(faster: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
@@ -155,7 +155,7 @@ def _notes(model: Model, options: Mapping[str, Any], *, recorded_input: bool) ->
         yield "x264 waited for its input, which is taken to come no sooner than it did."
     elif model.recorded.recorded_input:
         yield "The recording was held to its input's pace. The figures are without that limit."
-    if model.measurer.siblings:
+    if model.steady.other_encoders:
         yield "The process ran other encoders. Their work counts as the application's."
     if options.get("fps"):
         yield f"Streams leave {1 - USABLE:.0%} in reserve. Latency is at the live rate."

@@ -46,7 +46,7 @@ def gain_without_application(model: Model) -> float:
 
 class _Trial:
     def __init__(self, model: Model, most_fps: float | None) -> None:
-        self._model, self._setup, self._now = model, model.measurer.setup, model.recorded
+        self._model, self._setup, self._now = model, model.setup, model.recorded
         self._most_gain = most_fps / model.measured_fps - 1 if most_fps else float("inf")
 
     def crowding(self) -> Iterator[Remedy]:

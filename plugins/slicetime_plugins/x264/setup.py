@@ -134,6 +134,20 @@ class Setup:
         )
 
     @property
+    def frame_threads(self) -> int:
+        return 1 if self.sliced else self.threads or 1
+
+    @property
+    def pictures_held(self) -> int:
+        """How many go in before the first frame comes out, if `sync-lookahead` is as usual."""
+        sync = ((self.count("bframes") or 0) + 1) * (self.count("lookahead_thread") == 1)
+        return self.depth + sync + self.frame_threads - 1
+
+    @property
+    def is_tuned_for_live(self) -> bool:
+        return self.sliced and self.count("bframes") == 0 and not self.count("rc_lookahead")
+
+    @property
     def faster_preset(self) -> str | None:
         by_name = {name: level for level, name in PRESET_BY_SUBME.items()}
         subme = by_name.get(self.settings.get("given_preset", ""), self.count("subme"))

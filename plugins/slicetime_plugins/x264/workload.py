@@ -1,5 +1,6 @@
 """The CPU time that each frame cost in each stage: what the simulator replays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -91,10 +92,25 @@ def workload_of(run: Run, caller: Caller, frames: range | None = None) -> Worklo
         serial_share=serial_share,
         input_threads=_input_threads(run, caller, input_us * table.height),
         has_row_times=has_row_times,
-        frame_threads=1 if setup.sliced else setup.threads or 1,
+        frame_threads=setup.frame_threads,
         new_frame_us=new_frame_us,
         assumptions=tuple(assumptions),
     )
+
+
+def merged(workloads: Sequence[Workload], frame_count: int, factors: dict[str, float]) -> Workload:
+    """Of a long run, from those of some parts. `factors` bring their costs to the whole run's."""
+    columns = [
+        "type",
+        "filter_share",
+        "rows",
+        *(name for names in COSTS.values() for name in names),
+    ]
+    frames = _sample(
+        pl.concat([each.frames.select(columns) for each in workloads], how="vertical_relaxed")
+    )
+    costs = [pl.col(name) * factors.get(name, factors["cpu"]) for name in columns[3:]]
+    return replace(workloads[0], frames=frames.with_columns(costs), frame_count=frame_count)
 
 
 def _with_inferred_types(table: pl.DataFrame, run: Run) -> pl.DataFrame:

@@ -1,22 +1,38 @@
-"""What changed between two runs."""
+"""What changed between two sets of runs, and how sure that is."""
 
+import math
 import re
-from collections.abc import Sequence
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from slicetime.analysis.stats import latencies, output_times
 from slicetime.errors import SlicetimeError
 from slicetime.tracking.run import Run
 
-# Neighbouring frames are alike, so the interval comes from the means of long batches, which are
-# nearly independent (the method of batch means). T is Student's 97.5% point for that many.
-BATCHES, T = 10, 2.262
+# Neighbouring frames are alike, so a lone run's interval comes from the means of long batches,
+# which are nearly independent (the method of batch means).
+BATCHES = 10
 MIN_SAMPLES = 5 * BATCHES
+# Student's 97.5% points, for at least this many degrees of freedom.
+STUDENT = {
+    30: 2.042,
+    15: 2.131,
+    9: 2.262,
+    7: 2.365,
+    6: 2.447,
+    5: 2.571,
+    4: 2.776,
+    3: 3.182,
+    2: 4.303,
+    1: 12.706,
+}
 # These differ between any two recordings.
-INCIDENTAL_SETTINGS = re.compile("pid|cpu_(?!quota)|app_|whole$")
+INCIDENTAL_SETTINGS = re.compile("pid|cpu_(?!quota)|app_|whole$|kept$")
 
 
 @dataclass(frozen=True)
@@ -32,100 +48,183 @@ class Change:
     def is_clear(self) -> bool:
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
+    def inverted(self, numerator: float) -> "Change":
+        """From a time for each frame to frames in a time, or back."""
+        before, after = (
+            numerator / value if value else None for value in (self.before, self.after)
+        )
+        if not (before and after):
+            return Change(before, after)
+        bounds = [1 / (1 + bound) - 1 for bound in reversed(self.interval or ())]
+        return Change(before, after, after / before - 1, (bounds[0], bounds[1]) if bounds else None)
+
 
 @dataclass(frozen=True)
 class Comparison:
-    before: Run
-    after: Run
-    fps: Change
+    before: Sequence[Run]
+    after: Sequence[Run]
+    """The repeats on each side."""
+    frame_us: Change
+    cpu_us: Change
+    """The wall time and the CPU time for each frame."""
     latency_us: Change
     phases_us: dict[str, Change]
     settings: dict[str, tuple[str | None, str | None]]
 
     @property
-    def slowdown(self) -> float | None:
-        """How much longer a frame takes, as a fraction."""
-        before, after = self.before.fps, self.after.fps
-        return before / after - 1 if before and after else None
+    def fps(self) -> Change:
+        return self.frame_us.inverted(1e6)
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.before) + len(self.after) > 2
 
 
-def compare_runs(before: Run, after: Run) -> Comparison:
-    runs = before, after
-    phases = {n: _change(*(run.phase(n)["duration_us"] for run in runs)) for n in before.phases}
-    keys = [
-        key for key in {**before.settings, **after.settings} if not INCIDENTAL_SETTINGS.match(key)
+@dataclass(frozen=True)
+class _Figure:
+    """One run's mean, and the means of its batches over that."""
+
+    mean: float | None
+    shape: NDArray[np.float64] | None = None
+
+
+def compare_traces(
+    before: Sequence[Sequence[Run]], after: Sequence[Sequence[Run]]
+) -> list[Comparison]:
+    """Each side is a list of traces, and each of those a list of runs."""
+    traces = [*before, *after]
+    if len(counts := dict.fromkeys(str(len(runs)) for runs in traces)) > 1:
+        raise SlicetimeError(
+            f"the traces have {' and '.join(counts)} runs; choose one with --run N"
+        )
+    if len({tuple(sorted(map(_size, runs))) for runs in traces}) == 1:
+        # A ladder's rungs may open in any order. Runs of one size keep theirs.
+        traces = [sorted(runs, key=_size) for runs in traces]
+    found = [
+        _compare(runs[: len(before)], runs[len(before) :]) for runs in zip(*traces, strict=True)
     ]
-    settings = {key: (before.settings.get(key), after.settings.get(key)) for key in keys}
+    return sorted(found, key=lambda each: each.after[0].number)
+
+
+def gates(
+    comparisons: Sequence[Comparison], slowdown: float | None, cpu_increase: float | None
+) -> tuple[list[str], list[str]]:
+    """The failures, and the passes that are in doubt. Only a clear change over its limit fails."""
+    failures, doubts = [], []
+    for each in comparisons:
+        run = each.after[0].number
+        for option, percent, change, more in (
+            ("--max-slowdown", slowdown, each.frame_us, "longer"),
+            ("--max-cpu-increase", cpu_increase, each.cpu_us, "more CPU time"),
+        ):
+            if percent is None:
+                continue
+            if change.change is None:
+                raise SlicetimeError(
+                    f"cannot check {option}: run {run} lacks frames or their times"
+                )
+            if round(100 * change.change, 9) > percent and change.is_clear:
+                failures.append(
+                    f"a frame takes {change.change:.1%} {more} in run {run}, "
+                    f"over the limit of {percent:g}%"
+                )
+            elif change.interval is None or round(100 * change.interval[1], 9) > percent:
+                doubts.append(
+                    f"{option} passes at {change.change:+.1%} in run {run}, but the runs are too "
+                    "few to tell; give each side a folder with more repeats"
+                )
+    return failures, doubts
+
+
+def _compare(before: Sequence[Run], after: Sequence[Run]) -> Comparison:
+    old, new = before[0].settings, after[0].settings
+    keys = [key for key in {**old, **new} if not INCIDENTAL_SETTINGS.match(key)]
+    settings = {key: (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
+
+    def change(figure: Callable[[Run], _Figure]) -> Change:
+        return _change(
+            list(map(figure, before)), list(map(figure, after)), same_settings=not settings
+        )
+
+    def phase(name: str) -> Change:
+        return change(lambda run: _figure(_durations(run, name)))
+
+    phases = {name: phase(name) for name in before[0].phases}
     return Comparison(
         before=before,
         after=after,
-        fps=_fps_change(before, after),
-        latency_us=_change(latencies(before), latencies(after)),
+        frame_us=change(_frame_time),
+        cpu_us=change(_cpu_time),
+        latency_us=change(lambda run: _figure(latencies(run))),
         phases_us={n: c for n, c in phases.items() if (c.before, c.after) != (None, None)},
-        settings={key: pair for key, pair in settings.items() if pair[0] != pair[1]},
+        settings=settings,
     )
 
 
-def _fps_change(before: Run, after: Run) -> Change:
-    if not (before.fps and after.fps):
-        return Change(before.fps, after.fps)
-    gaps_us = (
-        pl.Series(np.diff(output_times(run).to_numpy(), prepend=run.start_us))
-        for run in (after, before)
-    )
-    ratio, margin = after.fps / before.fps, _relative_margin(*gaps_us)
-    return _with_interval(before.fps, after.fps, ratio, margin)
-
-
-def _change(before: pl.Series, after: pl.Series) -> Change:
-    old, new = (int(us.sum()) / len(us) if len(us) else None for us in (before, after))
+def _change(before: list[_Figure], after: list[_Figure], *, same_settings: bool) -> Change:
+    means = [[each.mean for each in side if each.mean is not None] for side in (before, after)]
+    old, new = (statistics.mean(side) if side else None for side in means)
     if not old or new is None:
         return Change(old, new)
-    return _with_interval(old, new, new / old, _relative_margin(before, after))
-
-
-def _with_interval(before: float, after: float, ratio: float, margin: float | None) -> Change:
+    if len(before) + len(after) > 2:
+        margin = _between_runs(*means)
+    elif before[0].shape is None or after[0].shape is None:
+        margin = None
+    else:
+        # Batches are paired by their place in the run, so a hard scene in both cancels out.
+        spread = STUDENT[BATCHES - 1] * float(np.std(before[0].shape - after[0].shape, ddof=1))
+        # With no other cause in sight, the machine's drift may have lasted a whole run.
+        margin = spread if same_settings else spread / math.sqrt(BATCHES)
     if margin is None:
-        return Change(before, after, ratio - 1)
-    low, high = (float(ratio * np.exp(sign * margin)) - 1 for sign in (-1, 1))
-    return Change(before, after, ratio - 1, (low, high))
+        return Change(old, new, new / old - 1)
+    return Change(
+        old,
+        new,
+        new / old - 1,
+        (new / old * math.exp(-margin) - 1, new / old * math.exp(margin) - 1),
+    )
 
 
-def _relative_margin(first: pl.Series, second: pl.Series) -> float | None:
-    """Batches are paired by their place in the run, so a hard scene in both cancels out."""
-    if min(len(first), len(second)) < MIN_SAMPLES or not (first.sum() and second.sum()):
+def _between_runs(before: list[float], after: list[float]) -> float | None:
+    """Student's interval for the difference of the logarithms, with their variance pooled."""
+    if (freedom := len(before) + len(after) - 2) < 1 or min(*before, *after) <= 0:
         return None
-    shapes = [
-        np.array([batch.mean() for batch in np.array_split(values, BATCHES)]) / values.mean()
-        for values in (first.to_numpy(), second.to_numpy())
-    ]
-    return float(T * np.std(shapes[0] - shapes[1], ddof=1) / np.sqrt(BATCHES))
+    squares = sum(len(side) * float(np.var(np.log(side))) for side in (before, after))
+    student = next(point for least, point in STUDENT.items() if freedom >= least)
+    return student * math.sqrt(squares / freedom * (1 / len(before) + 1 / len(after)))
 
 
-def compare_traces(before: Sequence[Run], after: Sequence[Run]) -> list[Comparison]:
-    if len(before) != len(after):
-        raise SlicetimeError(
-            f"the traces have {len(before)} and {len(after)} runs; choose one with --run N"
-        )
-    if sorted(map(_size, before)) == sorted(map(_size, after)):
-        # A ladder's rungs may open in any order. Runs of one size keep theirs.
-        pairs = zip(sorted(before, key=_size), sorted(after, key=_size), strict=True)
-        return [compare_runs(*pair) for pair in sorted(pairs, key=lambda pair: pair[1].number)]
-    return [compare_runs(*pair) for pair in zip(before, after, strict=True)]
+def _figure(values: pl.Series, mean: float | None = None) -> _Figure:
+    if len(values) < MIN_SAMPLES or not values.sum():
+        return _Figure(mean or (int(values.sum()) / len(values) if len(values) else None))
+    own_mean = int(values.sum()) / len(values)
+    batches = [batch.mean() for batch in np.array_split(values.to_numpy(), BATCHES)]
+    return _Figure(mean or own_mean, np.array(batches) / own_mean)
+
+
+def _durations(run: Run, phase: str) -> pl.Series:
+    return pl.concat(part.phase(phase)["duration_us"] for part in run.parts())
+
+
+def _frame_time(run: Run) -> _Figure:
+    if not run.fps:
+        return _Figure(None)
+    return _figure(
+        pl.Series(np.diff(output_times(run).to_numpy(), prepend=run.start_us)), 1e6 / run.fps
+    )
+
+
+def _cpu_time(run: Run) -> _Figure:
+    """The whole process's, or else that of the pipeline's work."""
+    if not run.frame_count:
+        return _Figure(None)
+    if "process_cpu" in run.fields:
+        steps = pl.concat(part.events["process_cpu"].drop_nulls() for part in run.parts()).diff()
+    else:
+        steps = pl.concat(part.work["cpu_us"] for part in run.parts())
+    steps = steps.drop_nulls()
+    return _figure(steps, int(steps.sum()) / run.frame_count) if len(steps) else _Figure(None)
 
 
 def _size(run: Run) -> str:
     return run.settings.get("resolution", "")
-
-
-def slowdown_failures(comparisons: Sequence[Comparison], percent: float | None) -> list[str]:
-    failures = []
-    for each in comparisons if percent is not None else ():
-        if each.slowdown is None:
-            raise SlicetimeError("cannot check --max-slowdown: a run has no finished frames")
-        if round(100 * each.slowdown, 9) > (percent or 0):
-            failures.append(
-                f"a frame takes {each.slowdown:.1%} longer in run {each.after.number}, "
-                f"over the limit of {percent:g}%"
-            )
-    return failures

@@ -27,6 +27,18 @@ def limiting_run(results: Iterable[tuple[Run, Diagnosis]]) -> tuple[Run, Diagnos
     return next((result for result in results if result[1].limits_job), None)
 
 
+def check_failures(results: Iterable[tuple[Run, Diagnosis]]) -> list[str]:
+    failures: list[str] = []
+    for run, diagnosis in results:
+        if diagnosis.failures is None:
+            raise SlicetimeError(
+                f"cannot check run {run.number}: it needs over 20 frames and a rate; "
+                "give --fps, or record it with 'slicetime record -- COMMAND'"
+            )
+        failures += (f"run {run.number}: {failure}" for failure in diagnosis.failures)
+    return failures
+
+
 def prediction_of(run: Run, **options: object) -> Prediction:
     if prediction := origin_of(run).plugins.predict(run, _others(run), options):
         return prediction

@@ -2,17 +2,19 @@
 
 import operator
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from decimal import Decimal
+from fractions import Fraction
 
+from slicetime import values
 from slicetime.analysis.stats import Distribution, Stats
 from slicetime.errors import SlicetimeError
 
 SYNTAX = re.compile(
-    r"\s*(?P<subject>[^<>]*[^<>\s])\s*(?P<sign>[<>]=?)\s*(?P<limit>-?\d*\.?\d+)\s*(?P<unit>\S*)\s*"
+    r"\s*(?P<subject>[^<>]*[^<>\s])\s*(?P<sign>[<>]=?)\s*(?P<limit>-?\d*[.,]?\d+(?:/[1-9]\d*)?)\s*(?P<unit>\S*)\s*"
 )
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-MICROSECONDS = {"us": 1, "µs": 1, "ms": 1000, "s": 1_000_000}
+MICROSECONDS = {name: round(size * 1e6) for name, size in values.SECONDS.items()}
 TIME_FIGURES = ("total", "mean", "min", "p50", "p95", "p99", "max")
 
 
@@ -21,7 +23,7 @@ class Gate:
     text: str
     subject: str
     sign: str
-    limit: Decimal
+    limit: Fraction
     unit: str
 
     @staticmethod
@@ -30,7 +32,18 @@ class Gate:
             raise SlicetimeError(
                 f"cannot read the gate {text!r}; write 'latency.p99>40ms' or 'fps<30'"
             )
-        return Gate(text, found["subject"], found["sign"], Decimal(found["limit"]), found["unit"])
+        if re.search(r",\d{3}$", found["limit"]):
+            raise SlicetimeError(
+                f"the comma in {text!r} could mark thousands or decimals; leave it out"
+            )
+        above, _, below = found["limit"].replace(",", ".").partition("/")
+        return Gate(
+            text,
+            found["subject"],
+            found["sign"],
+            Fraction(above) / int(below or 1),
+            found["unit"].lower(),
+        )
 
     def failure(self, stats: Stats) -> str | None:
         """What to tell the user if the condition holds."""
@@ -47,14 +60,15 @@ class Gate:
             "fps": (stats.run.fps, "fps"),
             "frames": (stats.run.frame_count if stats.run.pipeline.work else None, ""),
         }
-        if self.subject in numbers:
-            value, unit = numbers[self.subject]
+        if (subject := _spelled(self.subject, numbers)) in numbers:
+            value, unit = numbers[subject]
             if value is None:
                 raise self._refusal(f"run {stats.run.number} gives no {self.subject}")
-            return value, self._scale({"": 1, unit: 1})
+            return value, self._scale({"": 1, unit.lower(): 1})
 
-        name, _, figure = self.subject.removesuffix("_us").rpartition(".")
         timed: dict[str, Distribution] = {"latency": stats.latency, **stats.phases}
+        name, _, figure = self.subject.rpartition(".")
+        name, figure = _spelled(name, timed), figure.lower().removesuffix("_us")
         if name not in timed or figure not in (*TIME_FIGURES, "count"):
             raise self._refusal(
                 f"name one of {', '.join(numbers)}, or PHASE.FIGURE with a phase of "
@@ -64,13 +78,19 @@ class Gate:
             raise self._refusal(f"{name} has no samples in run {stats.run.number}")
         if figure == "count":
             return timed[name].count, self._scale({"": 1})
-        units = {"": 1} if self.subject.endswith("_us") else MICROSECONDS
+        units = {"": 1} if self.subject.lower().endswith("_us") else MICROSECONDS
         return getattr(timed[name], f"{figure}_us"), self._scale(units)
 
     def _scale(self, units: dict[str, int]) -> int:
         if self.unit not in units:
-            raise self._refusal(f"the unit must be {' or '.join(u or 'left out' for u in units)}")
+            known = ["us", "ms", "s"] if units is MICROSECONDS else units
+            raise self._refusal(f"the unit must be {' or '.join(u or 'left out' for u in known)}")
         return units[self.unit]
 
     def _refusal(self, reason: str) -> SlicetimeError:
         return SlicetimeError(f"cannot check {self.text!r}: {reason}")
+
+
+def _spelled(name: str, known: Collection[str]) -> str:
+    """The known name that it is, in any letter case."""
+    return name if name in known else next((k for k in known if k.lower() == name.lower()), name)

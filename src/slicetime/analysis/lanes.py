@@ -1,7 +1,6 @@
 """Which thread each span ran on."""
 
 import heapq
-import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -104,7 +103,8 @@ class _Layout:
 
     def _label(self, phases: list[str]) -> str:
         """A thread is named for its role, or for its only phase."""
-        shared = "".join(os.path.commonprefix(list(self._looks)).rpartition("_")[:2])
+        prefixes = {name.partition("_")[0] + "_" for name in self._looks}
+        shared = prefixes.pop() if len(prefixes) == 1 else ""
         roles = (self._looks.get(name, Look()).thread for name in phases)
         return next(
             filter(None, roles),

@@ -8,7 +8,7 @@ import polars as pl
 
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Look
-from slicetime.tracking.run import Run
+from slicetime.tracking.run import Run, tables_of
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#332288", "#999933")
 # For phases that are added to a pipeline with colours of its own.
@@ -37,7 +37,7 @@ def looks_of(run: Run) -> dict[str, Look]:
     return {
         name: replace(look, colour=look.colour or next(colours), glyph=look.glyph or next(glyphs))
         for name, look in looks.items()
-        if run.phase(name).height
+        if tables_of(run).count(name)
     }
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from slicetime.analysis.lanes import overlap, thread_lanes
+from slicetime.analysis.pace import Pace, pace_of
 from slicetime.analysis.styles import Style, styles_of
 from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Look
 from slicetime.model.results import Track
-from slicetime.tracking.run import Run, origin_of, tables_of
+from slicetime.tracking.run import Run, excerpt, origin_of, tables_of
 from slicetime.values import EVERY_FRAME
 
 View = Literal["frame", "thread"]
@@ -44,20 +45,9 @@ class Timeline:
     tracks: list[Track]
     """By `t_us`, in order. A null value is a gap."""
     lives: pl.DataFrame
-    """Every frame of the run."""
-
-    @property
-    def slowest_frame(self) -> int:
-        lives = self.lives
-        return int(lives["frame"][(lives["end_us"] - lives["start_us"]).arg_max() or 0])
-
-    @property
-    def pace(self) -> pl.DataFrame:
-        """At each frame's end, `t_us`: its `life_us`, and the `gap_us` since the frame before."""
-        end = pl.col("end_us")
-        return self.lives.sort(end).select(
-            t_us=end, life_us=end - pl.col("start_us"), gap_us=end.diff().fill_null(0)
-        )
+    """Of the frames shown."""
+    pace: Pace
+    """Of the whole run."""
 
 
 def build_timeline(
@@ -65,28 +55,38 @@ def build_timeline(
     view: View,
     frames: range | None,
     more_tracks: Sequence[Track] = (),
-    window: int = WINDOW_FRAMES,
+    pace: Pace | None = None,
     path_frames: int = PATH_FRAMES,
 ) -> Timeline:
-    """Without `frames`, it shows `window` frames from the middle of the run."""
+    """Without `frames`, it shows a few: around the longest stall, or from the middle of the run."""
     if more_tracks and frames is None:
         # A profiler's intervals are longer than the usual window.
         frames = EVERY_FRAME
-    every = tables_of(run).lives()
+    pace = pace or pace_of(run)
     if not run.pipeline.work:
-        return _threads_only(run, frames, every, more_tracks)
-    if every.is_empty():
+        return _threads_only(run, frames, pace, more_tracks)
+    if not pace.count:
         raise SlicetimeError(
             f"run {run.number} has no whole phase to draw; name its events with --phase"
         )
-    if run.phase(spellings(run.pipeline.work)[0]).height > 1.5 * every.height:
+    where = ""
+    if frames is None:
+        middle = pace.middle
+        where = (
+            ", around the longest stall" if pace.stalls.height else ", from the middle of the run"
+        )
         # Frames that several threads share need taller rows.
-        window //= 2
-    shown = select_frames(every, frames) if frames is not None else _middle(every, window)
+        shared = tables_of(run).count(spellings(run.pipeline.work)[0]) > 1.5 * pace.count
+        run = excerpt(run, range(middle, middle + 1))
+        every = tables_of(run).lives()
+        shown = around(every, middle, WINDOW_FRAMES // (1 + shared))
+    else:
+        run = excerpt(run, frames)
+        every = tables_of(run).lives()
+        shown = select_frames(every, frames, pace.frames)
     caption = f"frames {shown['frame'][0]} to {shown['frame'][-1]}"
-    if shown.height < every.height:
-        middle = "" if frames is not None else ", from the middle of the run"
-        caption += f" ({shown.height:,} of {every.height:,}{middle})"
+    if shown.height < pace.count:
+        caption += f" ({shown.height:,} of {pace.count:,}{where})"
 
     names = _drawn_phases(run, view)
     if view == "frame":
@@ -97,7 +97,7 @@ def build_timeline(
         start_us, end_us = edges.select(pl.min("start_us"), pl.max("end_us")).row(0)
     else:
         start_us, end_us = shown.select(pl.min("start_us"), pl.max("end_us")).row(0)
-        if shown.height == every.height:
+        if shown.height == pace.count:
             start_us, end_us = min(start_us, run.start_us), max(end_us, run.start_us + run.wall_us)
         in_time = (pl.col("end_us") >= start_us) & (pl.col("start_us") <= end_us)
         lanes = thread_lanes(run, {name: run.phase(name).filter(in_time) for name in names})
@@ -128,13 +128,16 @@ def build_timeline(
         caption=caption,
         lanes_inferred=inferred,
         tracks=[on_time_axis(track, run, every) for track in tracks],
-        lives=every.with_columns(times),
+        lives=shown.with_columns(times),
+        pace=pace,
     )
 
 
 def _threads_only(
-    run: Run, frames: range | None, no_lives: pl.DataFrame, more_tracks: Sequence[Track]
+    run: Run, frames: range | None, pace: Pace, more_tracks: Sequence[Track]
 ) -> Timeline:
+    run = excerpt(run, None)
+    no_lives = tables_of(run).lives()
     if frames not in (None, EVERY_FRAME):
         select_frames(no_lives, frames or EVERY_FRAME)
     lanes = thread_lanes(run, {name: run.phase(name) for name in run.phases})
@@ -156,6 +159,7 @@ def _threads_only(
         lanes_inferred=False,
         tracks=[on_time_axis(each, run, no_lives) for each in (*run.tracks.values(), *more_tracks)],
         lives=no_lives,
+        pace=pace,
     )
 
 
@@ -164,21 +168,28 @@ def _title(run: Run) -> str:
     return f"{origin.title}, run {run.number}" if len(origin.runs) > 1 else origin.title
 
 
-def select_frames(table: pl.DataFrame, frames: range) -> pl.DataFrame:
+def select_frames(
+    table: pl.DataFrame, frames: range, whole: pl.DataFrame | None = None
+) -> pl.DataFrame:
     chosen = table.filter(pl.col("frame").is_between(frames.start, frames.stop - 1))
     if chosen.is_empty():
-        low, high = table.select(low=pl.min("frame"), high=pl.max("frame")).row(0)
+        low, high = (
+            (table if whole is None else whole)
+            .select(low=pl.min("frame"), high=pl.max("frame"))
+            .row(0)
+        )
         has = "none" if low is None else f"frames {low} to {high}"
         raise SlicetimeError(f"--frames selects nothing; the run has {has}")
     return chosen
 
 
-def _middle(every: pl.DataFrame, count: int) -> pl.DataFrame:
-    return every.slice(max(0, (every.height - count) // 2), count)
+def around(lives: pl.DataFrame, frame: int, count: int) -> pl.DataFrame:
+    first = lives["frame"].search_sorted(frame) - count // 2
+    return lives.slice(max(0, min(first, lives.height - count)), count)
 
 
 def _drawn_phases(run: Run, view: View) -> list[str]:
-    found = {name for name in run.phases if run.phase(name).height}
+    found = {name for name in run.phases if tables_of(run).count(name)}
     looks, left_out = run.pipeline.looks, set[str]()
     for name, look in looks.items():
         if look.parts and name in found:

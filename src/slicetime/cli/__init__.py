@@ -25,6 +25,7 @@ from slicetime.cli import (
     stats,
     summary,
     sweep,
+    watch,
 )
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 
@@ -32,6 +33,7 @@ COMMANDS = (
     record.record,
     diagnose.diagnose,
     predict.predict,
+    watch.watch,
     summary.summary,
     stats.stats,
     plot.plot,

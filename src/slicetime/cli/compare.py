@@ -3,22 +3,31 @@ from typing import Annotated
 
 import typer
 
+from slicetime import values
 from slicetime.cli import console, options
 from slicetime.cli.traces import Traces
 from slicetime.errors import SlicetimeError
 from slicetime.output.text import as_json
+from slicetime.reading.source import files_in
+from slicetime.tracking.run import Run
 
 
 def compare(
-    before: Annotated[str, typer.Argument(metavar="BEFORE", help="A trace.")],
-    after: Annotated[str, typer.Argument(metavar="AFTER", help="A trace to compare with it.")],
+    before: Annotated[
+        str, typer.Argument(metavar="BEFORE", help="A trace, or a folder of repeats.")
+    ],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="Another to compare with it.")],
     max_slowdown: Annotated[
         float | None,
         typer.Option(
             metavar="PERCENT",
-            callback=options.finite,
-            help="Exit 1 if a frame takes more than this much longer.",
+            parser=values.percentage,
+            help="Exit 1 if a frame clearly takes longer, and by more than this.",
         ),
+    ] = None,
+    max_cpu_increase: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", parser=values.percentage, help="The same for CPU time."),
     ] = None,
     json: options.Json = False,
     run: options.RunNumber = None,
@@ -27,19 +36,23 @@ def compare(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Show what changed between two traces."""
-    from slicetime.analysis.comparison import compare_traces, slowdown_failures
-    from slicetime.output.comparison_text import CAVEAT, comparison_json, comparison_text
+    from slicetime.analysis.comparison import compare_traces, gates
+    from slicetime.output.comparison_text import caveat, comparison_json, comparison_text
+
+    def runs_of(log: str) -> list[Run]:
+        runs = (traces := Traces([log], phase, plugin, time_unit)).chosen_runs(run)
+        traces.finish()
+        return runs
 
     if before == after == "-":
         raise SlicetimeError("only one of the traces can be stdin; name a file for the other")
-    sides = []
-    for traces in [Traces([log], phase, plugin, time_unit) for log in (before, after)]:
-        sides.append(traces.chosen_runs(run))
-        traces.finish()
-    comparisons = compare_traces(*sides)
-    failures = slowdown_failures(comparisons, max_slowdown)
+    comparisons = compare_traces(*(list(map(runs_of, files_in(side))) for side in (before, after)))
+    failures, doubts = gates(comparisons, max_slowdown, max_cpu_increase)
+    note = caveat(comparisons[0])
     if json:
-        text = as_json({"runs": [comparison_json(each) for each in comparisons], "note": CAVEAT})
+        text = as_json({"runs": list(map(comparison_json, comparisons)), "note": note})
     else:
-        text = "\n\n".join([*map(comparison_text, comparisons), textwrap.fill(CAVEAT, 88)])
+        text = "\n\n".join([*map(comparison_text, comparisons), textwrap.fill(note, 88)])
+    for doubt in doubts:
+        console.note(doubt)
     console.gated_result(text, failures)

@@ -72,3 +72,21 @@ def progress(
                 stack.enter_context(bar)
 
         yield report
+
+
+@contextmanager
+def screen(*, wanted: bool) -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows a text in place of the last one, or else below it."""
+    if not wanted:
+        yield lambda text: result(f"{text}\n")
+        return
+    from rich.live import Live
+    from rich.text import Text
+
+    def show(text: str) -> None:
+        shown = Text(text, no_wrap=True)
+        shown.highlight_words(["FROZEN", "LATE"], "bold red")
+        live.update(shown, refresh=True)
+
+    with Live(auto_refresh=False) as live:
+        yield show

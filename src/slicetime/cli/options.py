@@ -1,6 +1,5 @@
 """The arguments that several commands share."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,18 +8,6 @@ import typer
 from slicetime import values
 
 CHART_EXTENSIONS = (".png", ".svg", ".pdf")
-
-
-def finite(value: float | None) -> float | None:
-    if value is not None and not (math.isfinite(value) and abs(value) < 1e9):
-        raise typer.BadParameter(f"{value} is out of range")
-    return value
-
-
-def positive(value: float | None) -> float | None:
-    if value is not None and not value >= 1e-3:
-        raise typer.BadParameter("it must be at least 0.001")
-    return finite(value)
 
 
 Logs = Annotated[
@@ -40,7 +27,7 @@ PluginSpecs = Annotated[
 ]
 TimeUnit = Annotated[
     Literal["ns", "us", "ms"],
-    typer.Option("--time-unit", help="The unit of the trace's t= values."),
+    typer.Option("--time-unit", case_sensitive=False, help="The unit of the trace's t= values."),
 ]
 Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="The command and its arguments, after --.")
@@ -48,6 +35,18 @@ Command = Annotated[
 Pid = Annotated[
     int | None,
     typer.Option("--pid", metavar="PID", min=1, help="Sample this running process, unharmed."),
+]
+Fps = Annotated[
+    float | None,
+    typer.Option(
+        "--fps", metavar="N", parser=values.rate, help="Judge it as a live stream of N fps."
+    ),
+]
+MaxLatency = Annotated[
+    float | None,
+    typer.Option(
+        "--max-latency", metavar="200ms", parser=values.latency, help="The budget for p95 latency."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunNumber = Annotated[
@@ -68,7 +67,7 @@ Offset = Annotated[
     typer.Option(
         "--offset",
         metavar="SECONDS",
-        callback=finite,
-        help="When the reports' clock started, from the run's start.",
+        parser=values.offset,
+        help="When the reports' clock started, from the trace's start.",
     ),
 ]

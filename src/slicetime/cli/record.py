@@ -21,6 +21,10 @@ def record(
         list[str] | None,
         typer.Argument(metavar="COMMAND", help="The command and its arguments, after --."),
     ] = None,
+    keep: Annotated[
+        float | None,
+        typer.Option(metavar="10m", parser=values.seconds, help="Keep only the latest stretch."),
+    ] = None,
     pid: options.Pid = None,
     seconds: Annotated[
         float | None,
@@ -46,7 +50,7 @@ def record(
     else:
         recorder.check_recordable(command or [])
     recorder.check_output(output, command or [])
-    sink = Sink(output, console.warn)
+    sink = Sink(output, console.warn, keep)
     if pid:
         recording = recorder.attach(pid, seconds or SAMPLED_S, sink, console.warn)
     else:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from slicetime import values
 from slicetime.cli import console, options
 from slicetime.cli.traces import Traces
 from slicetime.errors import SlicetimeError
@@ -15,7 +16,7 @@ def stats(
         float | None,
         typer.Option(
             metavar="SECONDS",
-            callback=options.positive,
+            parser=values.seconds,
             help="Print each interval of the trace as it ends, and forget it.",
         ),
     ] = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -12,7 +12,7 @@ import typer
 from slicetime.cli import console, options
 from slicetime.errors import SlicetimeError
 from slicetime.plugins.manager import Plugins
-from slicetime.reading.source import STDIN
+from slicetime.reading.source import STDIN, Source
 from slicetime.trace import Trace
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Traces(Trace):
 
     def __init__(
         self,
-        logs: options.Logs,
+        logs: Sequence[Source] | None,
         phases: options.Phases = None,
         plugins: options.PluginSpecs = None,
         time_unit: options.TimeUnit = "us",

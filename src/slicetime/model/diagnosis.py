@@ -35,6 +35,18 @@ class Remedy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Incident:
+    """Something that went wrong at one time, which counts from the run's start."""
+
+    t_us: int
+    duration_us: int
+    text: str
+
+    def __post_init__(self) -> None:
+        check_text(text=self.text)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     bottleneck: str
     summary: str
@@ -43,6 +55,9 @@ class Diagnosis:
     evidence: Sequence[str] = ()
     remedies: Sequence[Remedy] = ()
     advice: Sequence[str] = ()
+    incidents: Sequence[Incident] = ()
+    failures: Sequence[str] | None = None
+    """What fails `--check`. None if the run cannot be checked."""
     limits_job: bool = False
     """Whether it holds back the other encoders of its process."""
     tables: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
@@ -52,7 +67,7 @@ class Diagnosis:
 
     def __post_init__(self) -> None:
         check_text(bottleneck=self.bottleneck, summary=self.summary)
-        check_lists(self, evidence=str, advice=str, remedies=Remedy)
+        check_lists(self, evidence=str, advice=str, remedies=Remedy, incidents=Incident)
         if not all(0 <= share <= 1.001 for share in self.shares.values()):
             raise ValueError("a share is a fraction from 0 to 1")
         if any(len(set(map(len, rows))) > 1 for rows in self.tables.values()):

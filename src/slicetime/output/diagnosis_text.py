@@ -4,13 +4,13 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from slicetime.model.diagnosis import Diagnosis, Remedy
+from slicetime.model.diagnosis import Diagnosis, Incident, Remedy
 from slicetime.model.pipeline import Look
 from slicetime.output.stats_text import frame_count, headline, run_title
-from slicetime.output.text import percent, printable, table
+from slicetime.output.text import clock_time, percent, printable, table
 from slicetime.tracking.run import Run
 
-WIDTH, BAR_WIDTH = 88, 30
+WIDTH, BAR_WIDTH, MAX_INCIDENTS = 88, 30, 10
 # Keys that every run has, whatever its plugin adds.
 NO_DETAILS: dict[str, object] = {
     "application": None,
@@ -45,6 +45,15 @@ def gain_text(remedy: Remedy, run: Run) -> str:
     return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
 
 
+def incident_rows(incidents: Sequence[Incident]) -> list[list[str]]:
+    """The longest ones, in order of time."""
+    longest = sorted(incidents, key=lambda each: -each.duration_us)[:MAX_INCIDENTS]
+    rows = [
+        [clock_time(each.t_us), each.text] for each in sorted(longest, key=lambda each: each.t_us)
+    ]
+    return rows + [["", f"and {len(incidents) - len(rows):,} more"]] * (len(incidents) > len(rows))
+
+
 def pasteable(words: Sequence[str]) -> str:
     """Statements for a program, or else arguments for a shell."""
     return "; ".join(words) if all(" = " in word for word in words) else shlex.join(words)
@@ -58,6 +67,7 @@ def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
         if share
     ]
     sections = {
+        "incidents": table(incident_rows(diagnosis.incidents), left=(1,)),
         "what to change": "\n".join(
             _remedy(run, *each) for each in enumerate(diagnosis.remedies, 1)
         ),

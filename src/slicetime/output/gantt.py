@@ -17,7 +17,7 @@ from slicetime.output.figure import DPI, Chart, new_chart, upright_lines
 from slicetime.output.palette import INK, PATH, ink_on
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
-from slicetime.output.text import printable
+from slicetime.output.text import duration, printable
 
 WIDTH_IN, PANEL_WIDTH_IN = 12, 7.5
 TRACK_IN, STRIP_IN, MAX_BARS_IN, POOLED_BARS_IN = 0.75, 0.9, 9, 5
@@ -25,7 +25,7 @@ COLUMNS = 1200
 # Beyond these, most bars are thinner or lower than a pixel.
 MAX_BARS, MAX_ROWS = 6000, 200
 MAX_ROW_LABELS = 48
-LEGEND_COLUMNS = 4
+LEGEND_COLUMNS, MAX_STALLS = 4, 50
 
 
 def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
@@ -33,7 +33,7 @@ def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
     heights = [float(np.clip(row_in * len(timeline.rows), 1.2, MAX_BARS_IN))]
     if len(timeline.rows) > MAX_ROWS:
         heights = [POOLED_BARS_IN]
-    heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN] * bool(timeline.lives.height)
+    heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN] * bool(timeline.pace.count)
     height = sum(heights) + 0.25 * len(heights) + 2.1
     with new_chart() as figure:
         if panels:
@@ -62,6 +62,7 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) 
     else:
         _draw_bars(bars, timeline)
     bars.set_title(caption)
+    _mark_stalls(bars, timeline)
     _label_rows(bars, timeline)
 
     for axes, track in zip(tracks, timeline.tracks, strict=True):
@@ -105,6 +106,17 @@ def _draw_bars(axes: Axes, timeline: Timeline) -> None:
         axes.add_collection(shapes, autolim=False)
         if labelled:
             _label_frames(axes, timeline, name)
+
+
+def _mark_stalls(axes: Axes, timeline: Timeline) -> None:
+    for end_us, gap_us in timeline.pace.stalls["t_us", "gap_us"].head(MAX_STALLS).iter_rows():
+        left, right = max(timeline.start_us, end_us - gap_us), min(timeline.end_us, end_us)
+        if left < right:
+            axes.axvspan(left / 1000, right / 1000, color=PATH, alpha=0.07, lw=0, zorder=0.5)
+        if right - left > (timeline.end_us - timeline.start_us) / 6:
+            place = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "top"}
+            text = f"stall: no frame for {duration(gap_us)}"
+            axes.text((left + right) / 2000, 0.98, text, color=PATH, weight="bold", **place)  # type: ignore[arg-type]
 
 
 def _draw_path(axes: Axes, timeline: Timeline) -> Artist:
@@ -165,7 +177,7 @@ def _label_rows(axes: Axes, timeline: Timeline) -> None:
 
 def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     """Each column shows its worst frame, so that one slow frame in a million stands out."""
-    pace = timeline.pace
+    pace = timeline.pace.frames
     end_us = max(timeline.run.wall_us, timeline.end_us)
     series = {
         printable(timeline.run.pipeline.life_meaning, 40): ("#9BB8CC", pl.col("life_us")),
@@ -178,7 +190,7 @@ def _draw_strip(axes: Axes, timeline: Timeline) -> None:
     if timeline.end_us - timeline.start_us < 0.95 * end_us:
         shown = timeline.start_us / 1000, timeline.end_us / 1000
         axes.axvspan(*shown, color="#E69F00", alpha=0.3, lw=1, label="shown above")
-    title = f"whole run: ms per frame; frame {timeline.slowest_frame} is the slowest"
+    title = f"whole run: ms per frame; frame {timeline.pace.slowest()['frame'][0]} is the slowest"
     axes.set(xlim=(0, end_us / 1000 * 1.002), ylim=(0, None), title=title)
     key = axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderpad=0, fontsize=8)
     key.set_in_layout(False)

@@ -3,19 +3,31 @@
 import base64
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+import polars as pl
 
+from slicetime.analysis.diagnosis import limiting_run
 from slicetime.analysis.overview import Overview
-from slicetime.output import stats_text, text
-from slicetime.output.diagnosis_text import gain_text
+from slicetime.model.results import Bars, Metric
+from slicetime.output import diagnosis_text, prediction_text, stats_text, text
 from slicetime.output.files import replacing
 from slicetime.output.page_data import packed_timeline
 from slicetime.output.profile_text import profile_text
 from slicetime.profiles import Profile
 
 ASSETS = Path(__file__).with_name("assets")
+MAX_BARS = 32
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str
+    colour: str | None = None
 
 
 def save_page(
@@ -30,31 +42,78 @@ def save_page(
         lstrip_blocks=True,
     )
     filters = (
+        text.clock_time,
         text.duration,
         text.number,
         text.percent,
         stats_text.run_title,
-        gain_text,
+        stats_text.figures,
+        diagnosis_text.gain_text,
+        diagnosis_text.pasteable,
         packed_timeline,
+        metric_tile,
+        scaling_bars,
+        report_bars,
+        report_lines,
+        lanes_image,
     )
     environment.filters |= {function.__name__: function for function in filters}
     page = environment.get_template("page.html").render(
         title=title,
         runs=runs,
         run_count=run_count,
-        reports=list(map(_panel, profiles)),
-        figures=stats_text.figures,
+        limiting=limiting_run((each.run, each.diagnosis) for each in runs),
+        profiles=profiles,
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
-def _panel(profile: Profile) -> tuple[list[str], str | None]:
-    """Its text, and its charts as an SVG in base64."""
+def metric_tile(metric: Metric) -> tuple[str, str, str]:
+    """Its label, value and unit, in plain words."""
+    label, value = metric.name.replace("_", " "), metric.value
+    shown = text.number(value)
+    if isinstance(value, float) and 0.01 <= abs(value) < 1000:
+        shown = f"{value:.2f}" if abs(value) < 10 else f"{value:.1f}"
+    unit = "" if metric.unit in label.split() else metric.unit
+    return label, shown, unit.removesuffix("s") if shown == "1" and len(unit) > 3 else unit
+
+
+def scaling_bars(overview: Overview) -> list[Bar]:
+    rows = overview.scaling.results.drop_nulls("fps").to_dicts() if overview.scaling else []
+    return [
+        Bar(
+            f"{text.counted(row['cpus'], 'CPU')}, {text.counted(row['threads'], 'thread')}",
+            row["fps"],
+            f"{prediction_text.cell('fps', row)} fps, limit: {row['bottleneck']}",
+        )
+        for row in rows
+    ]
+
+
+def report_bars(bars: Bars, profile: Profile) -> list[Bar]:
+    data = bars.data.filter(pl.col("value").cast(pl.Float64).is_finite())
+    is_one_series = "series" not in data or data["series"].n_unique() == 1
+    return [
+        Bar(
+            str(row["label"]) if is_one_series else f"{row['label']}, {row['series']}",
+            row["value"],
+            f"{row['value']:.1f}%" if bars.unit.startswith("%") else text.number(row["value"]),
+            profile.colours.get(row["phase"], "#cfc6b2") if "phase" in row else None,
+        )
+        for row in data.head(MAX_BARS).iter_rows(named=True)
+    ]
+
+
+def report_lines(profile: Profile) -> list[str]:
+    return profile_text(Path(profile.path.name), profile.report).splitlines()
+
+
+def lanes_image(profile: Profile) -> str | None:
+    """An SVG in base64, if the report has spans."""
+    if profile.report.spans is None or profile.report.spans.is_empty():
+        return None
     from slicetime.output.panels import panels_figure, panels_of
 
-    lines = profile_text(Path(profile.path.name), profile.report).splitlines()
-    if not (panels := panels_of([profile], tracks=False)):
-        return lines, None
-    panels_figure(panels).savefig(chart := io.BytesIO(), format="svg")
-    return lines, base64.b64encode(chart.getvalue()).decode()
+    panels_figure(panels_of([profile], tracks=False)[:1]).savefig(svg := io.BytesIO(), format="svg")
+    return base64.b64encode(svg.getvalue()).decode()

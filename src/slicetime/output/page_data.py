@@ -6,23 +6,41 @@ import json
 
 import polars as pl
 
+from slicetime.analysis.detail import Detail
 from slicetime.analysis.overview import Overview
 from slicetime.analysis.timeline import Timeline
 from slicetime.model.results import Track
 from slicetime.output.text import printable
+from slicetime.tracking.run import origin_of
 
 
 def packed_timeline(overview: Overview) -> str:
     """Gzipped JSON in base64, in which no text from a trace can end the script element."""
-    run, held, timelines = overview.run, overview.held, overview.timelines
+    run, paced = overview.run, overview.pace.frames
+    document = {
+        "offset": run.start_us - min(each.start_us for each in origin_of(run).runs),
+        "wall": run.wall_us,
+        "life": printable(run.pipeline.life_meaning),
+        "pace": {
+            "time": _steps(paced["t_us"]),
+            "life": paced["life_us"].to_list(),
+        },
+        "stalls": overview.pace.stalls.select(pl.col("t_us") - pl.col("gap_us"), "gap_us").rows(),
+        "details": list(map(_detail, overview.details)),
+    }
+    encoded = json.dumps(document, separators=(",", ":")).encode()
+    return base64.b64encode(gzip.compress(encoded, 5, mtime=0)).decode()
+
+
+def _detail(detail: Detail) -> dict[str, object]:
+    held, timelines = detail.frames, detail.timelines
     start_us = min(timeline.start_us for timeline in timelines.values())
     end_us = max(timeline.end_us for timeline in timelines.values())
-    document = {
+    return {
         "start": start_us,
         "end": end_us,
-        "life": printable(run.pipeline.life_meaning),
         "frames": {
-            "start": _steps(held["start_us"] - run.start_us),
+            "start": _steps(held["start_us"]),
             "duration": (held["end_us"] - held["start_us"]).to_list(),
             "type": [kind and printable(kind, 12) for kind in held["type"]],
             "bytes": held["bytes"].to_list(),
@@ -30,8 +48,6 @@ def packed_timeline(overview: Overview) -> str:
         "views": {view: _view(timeline) for view, timeline in timelines.items()},
         "tracks": [_track(track, start_us, end_us) for track in timelines["thread"].tracks],
     }
-    encoded = json.dumps(document, separators=(",", ":")).encode()
-    return base64.b64encode(gzip.compress(encoded, 5, mtime=0)).decode()
 
 
 def _steps(values: pl.Series) -> list[int]:
@@ -87,7 +103,7 @@ def _track(track: Track, start_us: int, end_us: int) -> dict[str, object]:
     first = max(0, track.data["t_us"].search_sorted(start_us, side="right") - 1)
     points = track.data[first:].filter(pl.col("t_us") <= end_us)
     return {
-        "name": printable(track.name, 100),
+        "name": printable(track.name if ":" in track.name else track.name.replace("_", " "), 100),
         "unit": printable(track.unit, 40),
         "time": _steps(points["t_us"]),
         "value": points["value"].round_sig_figs(5).to_list(),

@@ -1,5 +1,6 @@
 """Runs in the Trace Event format, within what Perfetto's importer accepts."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,21 +8,34 @@ import polars as pl
 
 from slicetime.analysis.nesting import flows, on_threads
 from slicetime.analysis.timeline import on_time_axis, select_frames
+from slicetime.errors import SlicetimeWarning
 from slicetime.output.files import replacing
 from slicetime.output.stats_text import run_title
 from slicetime.output.text import JSON_FORMAT, printable
-from slicetime.tracking.run import Run, tables_of
+from slicetime.tracking.run import Run, excerpt, tables_of
 
 # Thread and flow ids are unique across runs. None is 0, which Perfetto takes for the process.
 IDS_PER_RUN = 100_000
 ROWS_PER_WRITE = 100_000
+# Beyond this, Perfetto is slow to open the file. A span's share of it includes flows and counters.
+MANY_SPANS, SPAN_BYTES = 500_000, 190
 
 
 def save_perfetto(path: Path, runs: Sequence[Run], frames: range | None) -> None:
+    if (
+        frames is None
+        and (spans := sum(tables_of(r).count(n) for r in runs for n in r.phases)) > MANY_SPANS
+    ):
+        size = f"{spans * SPAN_BYTES / 1e6:,.0f} MB"
+        message = f"{spans:,} spans make a file of about {size}; choose a part with --frames"
+        warnings.warn(message, SlicetimeWarning, stacklevel=1)
+    runs = [excerpt(run, frames) for run in runs]
     if frames is not None:
         select_frames(pl.concat(run.spans.select("frame") for run in runs), frames)
     # Perfetto drops negative times, and a run's first record is not always its earliest.
-    origin_us = min(run.events.select(pl.min("t_us")).item() for run in runs)
+    origin_us = min(
+        min(run.start_us, run.events.select(pl.min("t_us")).item() or run.start_us) for run in runs
+    )
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write(f'{{"format": {JSON_FORMAT}, "displayTimeUnit": "ms", "traceEvents": [\n')
         separator = ""

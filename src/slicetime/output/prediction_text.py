@@ -16,7 +16,7 @@ def prediction_text(run: Run, prediction: Prediction) -> str:
     if results["jobs"].max() == 1:
         names.remove("jobs")
     heading = [name.removesuffix("_us").replace("_", " ") for name in names]
-    rows = [[_cell(name, row) for name in names] for row in results.iter_rows(named=True)]
+    rows = [[cell(name, row) for name in names] for row in results.iter_rows(named=True)]
     body = table([heading, *rows], left=[at for at, n in enumerate(names) if n == "bottleneck"])
     return f"{run_title(run)}: {headline(run)}\n\n{body}\n\n{bullets(prediction.notes)}"
 
@@ -30,7 +30,7 @@ def prediction_json(run: Run, prediction: Prediction) -> dict[str, object]:
     }
 
 
-def _cell(name: str, row: dict[str, Any]) -> str:
+def cell(name: str, row: dict[str, Any]) -> str:
     value = row[name]
     if value is None:
         return MISSING

@@ -9,14 +9,14 @@ import polars as pl
 from slicetime.analysis.timeline import select_frames
 from slicetime.output.files import replacing
 from slicetime.output.text import printable
-from slicetime.tracking.run import Run
+from slicetime.tracking.run import Run, excerpt
 
 FORMULA = re.compile(r"(?!-[0-9.]+$)\s*[-=+@]")
 
 
 def save_table(path: Path, runs: Sequence[Run], name: str, frames: range | None) -> None:
     parts = [
-        getattr(run, name)
+        getattr(excerpt(run, frames), name)
         .rename({"run": "run_field"}, strict=False)
         .select(pl.lit(run.number, pl.Int64).alias("run"), pl.all())
         for run in runs

@@ -26,6 +26,14 @@ def duration(us: float | None) -> str:
     return f"{us / 1e3:.2f} ms" if abs(us) < 999_995 else f"{us / 1e6:.2f} s"
 
 
+def clock_time(us: float) -> str:
+    """A moment of a run."""
+    minutes, seconds = divmod(round(us / 1e6), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 2 else f"{us / 1e6:.1f} s"
+    )
+
+
 def percent(fraction: float | None) -> str:
     return MISSING if fraction is None else f"{fraction:.1%}"
 

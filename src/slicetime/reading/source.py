@@ -6,8 +6,9 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,17 @@ BLOCK_BYTES = 1 << 20
 ARCHIVES = {b"PK\x03\x04": "zip", b"7z\xbc\xaf\x27\x1c": "7z"}
 
 
+@dataclass(frozen=True)
+class Feed:
+    """A source that is not a file to read once: UTF-8 text as it comes."""
+
+    name: str
+    blocks: Iterable[bytes]
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 class CutShortError(Exception):
     """Compressed data ended early or is damaged. What came before it has been given."""
 
@@ -30,6 +42,8 @@ def name_of(source: Source) -> str:
 
 
 def check_readable(source: Source) -> None:
+    if isinstance(source, Feed):
+        return
     if source == STDIN:
         if sys.stdin is None:
             raise SlicetimeError("stdin is closed; name a file to read")
@@ -39,10 +53,26 @@ def check_readable(source: Source) -> None:
         raise SlicetimeError(f"{source}: no such file; check the path")
 
 
+def files_in(source: str) -> list[str]:
+    """The files of a folder, but for hidden ones and charts. Anything else is its own only file."""
+    if not os.path.isdir(source):  # noqa: PTH112
+        return [source]
+    paths = (path for path in sorted(Path(source).iterdir()) if path.is_file())
+    others = (".png", ".svg", ".pdf", ".html", ".md", ".csv")
+    if files := [
+        str(p) for p in paths if not p.name.startswith(".") and p.suffix.lower() not in others
+    ]:
+        return files
+    raise SlicetimeError(f"{source} holds no trace; record some repeats into it")
+
+
 def text_blocks(source: Source) -> Iterator[bytes]:
     """The source's text as it arrives, in valid UTF-8."""
     import webencodings
 
+    if isinstance(source, Feed):
+        yield from source.blocks
+        return
     texts, _ = webencodings.iter_decode(_blocks(source), "utf-8")
     yield from map(str.encode, texts)
 

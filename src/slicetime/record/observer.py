@@ -38,10 +38,13 @@ class _Process:
 
 
 class Observer:
-    def __init__(self, root: int, command: Sequence[str] = (), library: str = "") -> None:
+    def __init__(
+        self, root: int, command: Sequence[str] = (), library: str = "", *, patient: bool = True
+    ) -> None:
         self._family, self._command, self._library = proc.Family(root), command, library
         self._processes: dict[int, _Process] = {}
         self._calling: set[str] = set()
+        self._grace_s = GRACE_S if patient else 1
         self._ids: list[str] = []
         self._since_s = self._due_s = time.monotonic()
         self.methods: set[str] = set()
@@ -121,7 +124,7 @@ class Observer:
                 f"/proc/{sampler.pid}/maps"
             )
             process.settings = self._sampled_settings(sampler, process.load)
-        waited = final or time.monotonic() > (process.first_seen_s or 0) + GRACE_S
+        waited = final or time.monotonic() > (process.first_seen_s or 0) + self._grace_s
         for encoder in encoders:
             is_certain = (
                 encoder.x264 or not sampler.threads.permitted

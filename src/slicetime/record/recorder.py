@@ -1,5 +1,6 @@
 """Recording a command, or a process that is running already."""
 
+import math
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from typing import IO
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import check_destination
+from slicetime.reading.source import Feed
 from slicetime.record import launch, proc
 from slicetime.record.observer import Observer
 from slicetime.record.signals import Signals
@@ -27,6 +29,7 @@ NO_ENCODER = (
 HOW_TO_BE_PERMITTED = (
     "run slicetime as root, or start the encode with 'slicetime record -- COMMAND'"
 )
+UNSEEN_S = 5
 METHODS = {
     "threads": "the full probe",
     "calls": "the probe, of calls only",
@@ -125,6 +128,23 @@ def attach(pid: int, seconds: float, sink: Sink, warn: Callable[[str], None]) ->
     if "states" in observer.methods:
         warn(f"no permission to see x264's waits in process {pid}; {HOW_TO_BE_PERMITTED}")
     return Recording(0, True, sink.is_readable, False, _method(observer))
+
+
+def sampled(pid: int) -> Feed:
+    """A running process's samples, for as long as it lives."""
+
+    def blocks() -> Iterator[bytes]:
+        observer, start_s = Observer(pid, patient=False), time.monotonic()
+        for text in samples(observer, math.inf):
+            yield text
+            if not observer.methods and time.monotonic() > start_s + UNSEEN_S:
+                break
+        yield observer.close(whole=True)
+        if not observer.methods:
+            raise SlicetimeError(why_unseen(pid, observer))
+
+    check_process(pid)
+    return Feed(f"process {pid}", blocks())
 
 
 def check_process(pid: int) -> None:

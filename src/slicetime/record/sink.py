@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import is_stream
+from slicetime.record.keeping import Keeper
 from slicetime.record.trace_file import TakenError, TraceFile
 
 # How far the reader of a pipe may fall behind.
@@ -13,16 +14,23 @@ MAX_BACKLOG_BYTES = 32 << 20
 
 
 class Sink:
-    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path, warn: Callable[[str], None], keep_s: float | None = None
+    ) -> None:
         self.path, self._warn = path, warn
         if path.is_block_device():
             raise SlicetimeError(f"cannot write {path}: it is a disk; name a file")
+        if keep_s and is_stream(path):
+            raise SlicetimeError(f"--keep needs a file, and {path} is a pipe or a device")
         try:
             self._target = _Stream(path) if is_stream(path) else TraceFile(path)
         except OSError as error:
             raise SlicetimeError(
                 f"cannot write {path}: {error.strerror}; choose another place"
             ) from error
+        self._keeper = (
+            Keeper(self._target, keep_s) if keep_s and isinstance(self._target, TraceFile) else None
+        )
         self.started = self.stopped = self.taken = False
         self._backlog = bytearray()
 
@@ -38,11 +46,15 @@ class Sink:
         try:
             while self._backlog:
                 del self._backlog[: self._target.write(bytes(self._backlog[: 1 << 22]))]
+            if self._keeper:
+                self._keeper.note(text)
         except BlockingIOError:
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 self._stop("its reader is too slow")
         except OSError as error:
             self._stop(str(error.strerror))
+        except SlicetimeError as error:
+            self._stop(str(error))
         except TakenError:
             self.stopped = True
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from slicetime.analysis.diagnosis import diagnosis_of, prediction_of
 from slicetime.analysis.scaling import AUTO, Trial
-from slicetime.analysis.stats import distribution, latencies
+from slicetime.analysis.stats import run_stats
 from slicetime.errors import SlicetimeError
 from slicetime.plugins.manager import Plugins
 from slicetime.record.recorder import NO_ENCODER, check_recordable, record
@@ -101,7 +101,7 @@ class Sweep:
             threads=count,
             threads_in_effect=in_effect,
             fps=run.fps or 0,
-            latency_us=distribution(latencies(run)).mean_us,
+            latency_us=run_stats(run).latency.mean_us,
             kbps=int(sizes.sum()) * 8 / 1000 / len(sizes) * rate if rate and len(sizes) else None,
             bottleneck=diagnosis_of(run, brief=True).bottleneck,
         )

@@ -55,6 +55,23 @@ class TraceFile:
             self._stamp = self._stamped()
         return written
 
+    @property
+    def size(self) -> int:
+        return self._size
+
+    def keep_from(self, offset: int, head: bytes) -> None:
+        """Put a file with `head` and the text from `offset` on in this one's place, at once."""
+        if self._is_taken():
+            raise TakenError
+        checksum, size = zlib.crc32(head), len(head) + self._size - offset
+        with replacing(self._path) as draft, draft.open("wb") as shorter:
+            shorter.write(head)
+            while block := os.pread(self._fd, BLOCK_BYTES, offset):
+                offset, checksum = offset + shorter.write(block), zlib.crc32(block, checksum)
+        os.close(self._fd)
+        self._fd, self._size, self._checksum = os.open(self._path, os.O_RDWR), size, checksum
+        self._stamp = self._stamped()
+
     def close(self) -> None:
         try:
             if self._is_taken():

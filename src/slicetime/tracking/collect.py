@@ -1,55 +1,88 @@
 """Keeping a tracker's steps, to make whole runs of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError
+from slicetime.model.phase import spellings
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.tracking.follower import Follower, Step
+from slicetime.tracking.parts import RECORDS, Part, Spill
 from slicetime.tracking.run import Origin, Run
 from slicetime.tracking.tables import Tables
 
+# More than any encoder holds between taking a picture and giving its frame.
+HELD_PICTURES = 1024
+
 
 class Store:
-    def __init__(self) -> None:
-        self.records: list[pl.DataFrame] = []
-        self.samples: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    """One run's steps since it was last cut."""
 
-    def add(self, step: Step, first: int, end: int) -> None:
+    def __init__(self, run: Follower) -> None:
+        self.run, self.held = run, 0
+        self._tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._fields: set[str] = set()
+        self._cut_us, self._cut_frames = run.start_us or 0, 0
+        self._earlier: pl.DataFrame | None = None
+
+    def add(self, step: Step, first: int = 0, end: int | None = None) -> None:
         """Keep the step's records from `first` to before `end`, and the samples they gave."""
+        end = step.records.height if end is None else end
         fields = [name for name in step.records.columns if not name.startswith("_")]
-        self.records.append(_narrow(step.records[first:end].select(fields)))
+        self._tables[RECORDS].append(_narrow(step.records[first:end].select(fields)))
+        self.held += end - first
         for name, samples in step.samples.items():
             low, high = np.searchsorted(samples.rows, [first, end])
-            if high > low or not self.samples[name]:
-                self.samples[name].append(_narrow(samples.table()[low:high]))
+            if high > low or not self._tables[name]:
+                self._tables[name].append(_narrow(samples.table()[low:high]))
 
-    def build(self, run: Follower, origin: Origin) -> Run:
-        records = pl.concat(self.records, how="diagonal_relaxed")
-        fields = sorted(name for name in records.columns if name not in OWN_COLUMNS)
-        fields = [name for name in fields if records[name].count()]
-        own = run.catalogue.phases_in(run.pipeline)
-        samples = {name: pl.concat(self.samples[name], how="diagonal_relaxed") for name in own}
+    def cut(self) -> Part:
+        tables = {n: pl.concat(each, how="diagonal_relaxed") for n, each in self._tables.items()}
+        records, run = tables[RECORDS], self.run
+        self._fields.update(column.name for column in records if column.count())
+        low, high = records.select(low=pl.min("frame"), high=pl.max("frame")).row(0)
+        earlier = records.clear() if self._earlier is None else self._earlier
+        part = Part(
+            tables=tables,
+            heights={name: table.height for name, table in tables.items()},
+            start_us=self._cut_us,
+            end_us=run.end_us,
+            frames=range(low or 0, (high or 0) + 1),
+            frame_count=run.frame_count - self._cut_frames,
+            earlier=earlier,
+        )
+        entered = records.filter(pl.col("event").is_in(spellings(run.pipeline.enters)))
+        entered = pl.concat([earlier, entered], how="diagonal_relaxed").tail(HELD_PICTURES)
+        # A copy, or the few rows would keep the whole table in memory.
+        self._earlier = entered.select(
+            pl.selectors.by_name(*OWN_COLUMNS, "pts", require_all=False)
+        )[np.arange(entered.height)]
+        self._tables = defaultdict(list, {name: [table.clear()] for name, table in tables.items()})
+        self.held, self._cut_us, self._cut_frames = 0, run.end_us, run.frame_count
+        return part
+
+    def build(self, parts: Sequence[Part], origin: Origin) -> Run:
+        run, catalogue = self.run, self.run.catalogue
+        own = catalogue.phases_in(run.pipeline)
         # The first pipeline's phases are columns of every run's tables, as they have always been.
-        always = run.catalogue.phases_in(run.catalogue.pipelines[0])
-        samples |= {name: self.samples[name][0].clear() for name in always if name not in own}
-        foreign = frozenset(self.samples.keys() - samples.keys())
+        phases = tuple(dict.fromkeys([*own, *catalogue.phases_in(catalogue.pipelines[0])]))
+        foreign = frozenset(catalogue.phases.keys() - set(own))
         return Run(
             number=run.number,
             encoder=run.encoder,
             settings=run.settings,
             warnings=run.warnings,
-            phases=tuple(samples),
-            fields=tuple(fields),
-            start_us=run.start_us or 0,
-            wall_us=run.wall_us,
-            frame_count=run.frame_count,
-            _tables=Tables(run.pipeline, records.select(*OWN_COLUMNS, *fields), samples, foreign),
+            phases=phases,
+            fields=tuple(sorted(self._fields - set(OWN_COLUMNS))),
+            start_us=parts[0].start_us,
+            wall_us=max(0, parts[-1].end_us - parts[0].start_us),
+            frame_count=sum(part.frame_count for part in parts),
+            _tables=Tables(run.pipeline, parts, phases, foreign),
             _origin=origin,
         )
 
@@ -93,13 +126,20 @@ class LimitCheck:
 
 
 def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:
-    stores: dict[Follower, Store] = defaultdict(Store)
-    check = LimitCheck()
+    stores: dict[Follower, Store] = {}
+    parts: dict[Follower, list[Part]] = defaultdict(list)
+    check, spill = LimitCheck(), None
     for steps in batches:
         for step in steps:
             check.count(step.records)
-            stores[step.run].add(step, 0, step.records.height)
+            stores.setdefault(step.run, Store(step.run)).add(step)
+        while check.held > (limits.PART_RECORDS if spill else limits.RECORDS_IN_MEMORY):
+            fullest, spill = max(stores.values(), key=lambda store: store.held), spill or Spill()
+            check.held -= fullest.held
+            parts[fullest.run].append(fullest.cut().spilled(spill))
     runs: list[Run] = []
     origin = Origin(title, plugins, runs)
-    runs += (stores.pop(run).build(run, origin) for run in sorted(stores, key=lambda r: r.number))
+    for store in sorted(stores.values(), key=lambda store: store.run.number):
+        last = [store.cut()] if store.held else []
+        runs.append(store.build(parts[store.run] + last, origin))
     return list(runs)

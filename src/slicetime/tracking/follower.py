@@ -97,7 +97,8 @@ class Follower:
     def damage(self) -> Damage:
         phases = self.catalogue.phases_in(self.pipeline)
         damage = Damage.sum([self._damage, *{self._unpaired[name] for name in phases}])
-        if self._saw_only_calls:
+        # A recording that keeps only its latest stretch begins in the middle of some spans.
+        if self._saw_only_calls or "kept" in self.own_settings:
             damage.forget(Flaw.NO_START)
         return damage
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from slicetime.tracking.collect import LimitCheck, Store
 from slicetime.tracking.follower import Follower, Step
-from slicetime.tracking.run import Origin, Run
+from slicetime.tracking.run import Origin, Run, as_run
+
+MAX_EMPTY = 100
 
 
 def collect_intervals(
@@ -33,13 +35,16 @@ def collect_intervals(
 
 
 class _Interval:
-    def __init__(self, state: Follower, origin: Origin, length_us: int) -> None:
-        self._state, self._origin, self._length_us = state, origin, length_us
-        self._zero_us = self._start_us = self._latest_us = state.start_us or 0
-        self._store = Store()
+    def __init__(self, run: Follower, origin: Origin, length_us: int) -> None:
+        self._origin, self._length_us = origin, length_us
+        self._zero_us = self._start_us = self._latest_us = run.start_us or 0
+        self._store = Store(run)
         self._counted: set[int] = set()
         self.heard_s = time.monotonic()
-        self.held = 0
+
+    @property
+    def held(self) -> int:
+        return self._store.held
 
     def add(self, step: Step) -> Iterator[tuple[Run, int]]:
         self.heard_s = time.monotonic()
@@ -50,29 +55,27 @@ class _Interval:
             end = int(np.searchsorted(clock, boundary))
             if end > first:
                 self._store.add(step, first, end)
-                self.held += end - first
                 self._latest_us = int(clock[end - 1])
             if end < len(clock):
                 self._latest_us = boundary
-                yield from self.close()
-                self._start_us = self._slot_start(int(clock[end]))
+                # A stall shows as intervals without frames, unless they would be very many.
+                yield self._cut()
+                if clock[end] - boundary > MAX_EMPTY * self._length_us:
+                    self._start_us = self._latest_us = self._slot_start(int(clock[end]))
             first = end
 
     def close(self) -> Iterator[tuple[Run, int]]:
-        if not self.held:
-            return
-        run = self._store.build(self._state, self._origin)
+        if self.held:
+            yield self._cut()
+
+    def _cut(self) -> tuple[Run, int]:
+        part = replace(self._store.cut(), start_us=self._start_us, end_us=self._latest_us)
+        run = self._store.build([part], self._origin)
         # Several workers can finish parts of one frame on both sides of a boundary.
         finished = set(run.work["frame"])
-        run = replace(
-            run,
-            start_us=self._start_us,
-            wall_us=self._latest_us - self._start_us,
-            frame_count=len(finished - self._counted),
-        )
-        self._store, self.held, self._counted = Store(), 0, finished or self._counted
-        self._start_us = self._latest_us
-        yield run, run.start_us - self._zero_us
+        part = replace(part, frame_count=len(finished - self._counted))
+        self._counted, self._start_us = finished or self._counted, self._latest_us
+        return as_run(run, part), part.start_us - self._zero_us
 
     def _slot_start(self, t_us: int) -> int:
         return t_us - (t_us - self._zero_us) % self._length_us

@@ -1,12 +1,13 @@
-"""One run, held whole."""
+"""One run."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from slicetime import limits
 from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
 from slicetime.model.results import Metric, Track
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
     from slicetime.model.pipeline import Pipeline
     from slicetime.plugins.manager import Plugins
+    from slicetime.tracking.parts import Part
     from slicetime.tracking.tables import Tables
+
+# More frames than any encoder has in flight, or holds back.
+NEIGHBOURS = 400
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,21 @@ class Run:
         """A row per finished frame, with its total time in each phase."""
         return self._tables.frames()
 
+    def parts(self, at_most: int | None = None) -> Iterator[Run]:
+        """A long run in stretches that fit in memory, or `at_most` some from first to last.
+
+        A span is in the stretch where it ends. A short run is its own only part.
+        """
+        from slicetime.tracking.parts import grouped, joined
+
+        if self._tables.count() <= limits.RECORDS_IN_MEMORY:
+            yield self
+            return
+        groups = grouped(self._tables.parts, limits.PART_RECORDS)
+        count = min(len(groups), at_most or len(groups))
+        for place in range(count):
+            yield as_run(self, joined(groups[place * (len(groups) - 1) // max(1, count - 1)]))
+
     @property
     def metrics(self) -> dict[str, Metric]:
         return {each.name: each for each in self._measured if isinstance(each, Metric)}
@@ -91,8 +111,34 @@ class Run:
         return self._origin.plugins.measure(self)
 
 
+def as_run(run: Run, part: Part) -> Run:
+    records = part.table("")
+    return replace(
+        run,
+        fields=tuple(name for name in run.fields if name in records and records[name].count()),
+        start_us=part.start_us,
+        wall_us=max(0, part.end_us - part.start_us),
+        frame_count=part.frame_count,
+        _tables=replace(run._tables, parts=[part]),
+    )
+
+
+def excerpt(run: Run, frames: range | None) -> Run:
+    """In memory, these frames of a long run and their neighbours, on the whole run's clock."""
+    from slicetime.tracking.parts import joined
+
+    if run._tables.count() <= limits.RECORDS_IN_MEMORY:
+        return run
+    parts = run._tables.parts
+    if frames is not None:
+        frames = range(max(0, frames.start - NEIGHBOURS), min(frames.stop + NEIGHBOURS, 2**63))
+        parts = [p for p in parts if p.frames.start < frames.stop and frames.start < p.frames.stop]
+    found = as_run(run, joined(parts or run._tables.parts[:1], frames))
+    return replace(found, start_us=run.start_us, wall_us=run.wall_us, frame_count=run.frame_count)
+
+
 def tables_of(run: Run) -> Tables:
-    """For slicetime's own modules, as is `origin_of`: neither is a public name."""
+    """Like the other functions here, it is for slicetime's own modules, and no public name."""
     return run._tables
 
 

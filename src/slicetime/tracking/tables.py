@@ -1,64 +1,86 @@
 """A run's records and samples as they are stored, and the tables that are built from them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from slicetime.model.phase import Event, spellings
 from slicetime.model.pipeline import Pipeline
+from slicetime.reading.fields import OWN_COLUMNS
+from slicetime.tracking.parts import RECORDS, Part, table_of
 
 
 @dataclass(frozen=True)
 class Tables:
     pipeline: Pipeline
-    # Both are stored in the narrowest types that fit, and widened when asked for.
-    records: pl.DataFrame
-    samples: Mapping[str, pl.DataFrame]
+    parts: Sequence[Part]
+    phases: tuple[str, ...]
     foreign: frozenset[str]
     """Other pipelines' phases, which have no spans here."""
 
+    @property
+    def records(self) -> pl.DataFrame:
+        return table_of(self.parts, RECORDS)
+
+    def count(self, phase: str = RECORDS) -> int:
+        return 0 if phase in self.foreign else sum(part.heights[phase] for part in self.parts)
+
     def spans(self, *phases: str) -> pl.DataFrame:
         own = [self._spans(name) for name in phases if name not in self.foreign]
-        return pl.concat(own) if own else self._spans(next(iter(self.samples))).clear()
+        return (
+            pl.concat(own)
+            if own
+            else replace(self, parts=self.parts[:1])._spans(self.phases[0]).clear()
+        )
 
     def events(self) -> pl.DataFrame:
-        return self.records.with_columns(
+        records = self.records
+        fields = sorted(c.name for c in records if c.name not in OWN_COLUMNS and c.count())
+        return records.select(*OWN_COLUMNS, *fields).with_columns(
             pl.selectors.integer().cast(pl.Int64), pl.col("event").cast(pl.String)
         )
 
     def occurrences(self, *events: Event | None) -> pl.DataFrame:
         """The records of these events, with `pts` and `bytes` even if the trace has none."""
         names = [name for event in events for name in spellings(event)]
-        found = self.records.filter(pl.col("event").is_in(names))
-        return found.select("event", *(_wide(found, c) for c in ("frame", "t_us", "pts", "bytes")))
+        return _occurrences(table_of(self.parts, RECORDS, pl.col("event").is_in(names)))
 
-    def lives(self) -> pl.DataFrame:
-        """`frame`, `start_us` and `end_us` of each finished frame, or of any if none finished."""
-        finished = self.spans(*spellings(self.pipeline.work))["frame"]
-        phases = (len(finished) and self.pipeline.life) or self.samples
-        table = pl.concat(self._spans(name).lazy() for name in phases)
-        table = (
-            table.drop_nulls("frame").group_by("frame").agg(pl.min("start_us"), pl.max("end_us"))
+    def earlier(self) -> pl.DataFrame:
+        """The last frames to go in before these records begin, as `occurrences` gives them."""
+        return _occurrences(self.parts[0].earlier)
+
+    def lives(self, *, finished_only: bool = True) -> pl.DataFrame:
+        """`frame`, `start_us` and `end_us` of each finished frame, or of any if none finished.
+
+        Or else of every frame, with whether it `finished`.
+        """
+        work = spellings(self.pipeline.work)
+        phases = (any(map(self.count, work)) and self.pipeline.life) or self.phases
+        spans = pl.concat(
+            self.spans(name).lazy().select("frame", "start_us", "end_us", finished=name in work)
+            for name in dict.fromkeys([*phases, *work])
         )
-        if len(finished):
-            table = table.join(finished.to_frame().lazy(), "frame", how="semi")
-        return table.sort("frame").collect()
+        table = spans.drop_nulls("frame").group_by("frame")
+        lives = table.agg(pl.min("start_us"), pl.max("end_us"), pl.col("finished").any())
+        if finished_only:
+            lives = lives.filter(pl.col("finished") | ~pl.col("finished").any()).drop("finished")
+        return lives.sort("frame").collect()
 
     def frames(self) -> pl.DataFrame:
         table = self.lives()
-        for name in self.samples:
+        for name in self.phases:
             totals = (
                 self.spans(name).group_by("frame").agg(pl.sum("duration_us").alias(f"{name}_us"))
             )
             table = table.join(totals, "frame", "left", maintain_order="left")
-        return table.join(self._pictures(), "frame", "left", maintain_order="left")
+        return table.join(self.pictures(), "frame", "left", maintain_order="left")
 
     def _spans(self, phase: str) -> pl.DataFrame:
-        samples = self.samples[phase]
+        samples = table_of(self.parts, phase)
         start, duration = _wide(samples, "start_us"), _wide(samples, "duration_us")
         return samples.select(
-            pl.lit(phase, pl.Enum(list(self.samples))).alias("phase"),
+            pl.lit(phase, pl.Enum(self.phases)).alias("phase"),
             _wide(samples if self.pipeline.work else samples.drop("frame"), "frame"),
             start,
             (start + duration).alias("end_us"),
@@ -67,25 +89,30 @@ class Tables:
             _wide(samples, "cpu_us"),
         )
 
-    def _pictures(self) -> pl.DataFrame:
+    def pictures(self) -> pl.DataFrame:
         """What each frame came out as, and how long after its picture went in."""
         records = self.records
         kind = pl.col("type") if "type" in records else pl.lit(None, pl.String)
         typed = records.lazy().select(_wide(records, "frame"), kind.alias("type"))
         typed = typed.drop_nulls().unique("frame", keep="last")
-        given = self.occurrences(self.pipeline.enters).lazy().drop_nulls("pts")
+        given = pl.concat([self.earlier(), self.occurrences(self.pipeline.enters)])
+        given_at = given.lazy().drop_nulls("pts")
         # A pts that was given twice matches no one picture.
-        given = given.unique("pts", keep="none").select("pts", given_us="t_us")
+        given_at = given_at.unique("pts", keep="none").select("pts", given_us="t_us")
         returned = self.occurrences(self.pipeline.leaves).lazy().unique("frame", keep="last")
         latency = pl.col("t_us") - pl.col("given_us")
         return (
             returned.join(typed, "frame", "full", coalesce=True)
-            .join(given, "pts", "left")
+            .join(given_at, "pts", "left")
             .select(
                 "frame", "type", "pts", "bytes", pts_latency_us=pl.when(latency >= 0).then(latency)
             )
             .collect()
         )
+
+
+def _occurrences(records: pl.DataFrame) -> pl.DataFrame:
+    return records.select("event", *(_wide(records, c) for c in ("frame", "t_us", "pts", "bytes")))
 
 
 def _wide(table: pl.DataFrame, name: str) -> pl.Expr:

@@ -5,14 +5,17 @@ async function unpack(base64) {
   const bytes = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
   const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const run = await new Response(text).json();
-  for (const view of Object.values(run.views)) {
-    for (const phase of [...view.phases, view.path]) {
-      phase.row = summed(phase.row);
-      indexSpans(phase);
+  run.pace.time = summed(run.pace.time);
+  for (const detail of run.details) {
+    for (const view of Object.values(detail.views)) {
+      for (const phase of [...view.phases, view.path]) {
+        phase.row = summed(phase.row);
+        indexSpans(phase);
+      }
     }
+    indexSpans(detail.frames);
+    for (const track of detail.tracks) track.time = summed(track.time);
   }
-  indexSpans(run.frames);
-  for (const track of run.tracks) track.time = summed(track.time);
   return run;
 }
 
@@ -47,7 +50,12 @@ function visible(spans, from, to) {
 
 function duration(us) {
   if (us < 999.5) return `${Math.round(us)} us`;
-  return us < 999995 ? `${(us / 1e3).toFixed(2)} ms` : `${(us / 1e6).toFixed(2)} s`;
+  return us < 999995 ? `${hundredths(us / 1e3)} ms` : `${hundredths(us / 1e6)} s`;
+}
+
+// An exact half goes to the even digit, as in the page's tables.
+function hundredths(value) {
+  return (value - ((value * 8) % 4 === 1 ? 0.001 : 0)).toFixed(2);
 }
 
 function milliseconds(us, decimals = 3) {

@@ -2,7 +2,8 @@
 
 const [INK, MUTED, GRID, ACCENT, HIGHLIGHT] = ["#222", "#6b6b6b", "#e6e6e6", "#0072B2", "#E69F0040"];
 const [PATH, MAX_PATH_ROWS] = ["#D7191C", 200];
-const [LEFT, AXIS_HEIGHT, TRACK_HEIGHT, OVERVIEW_HEIGHT] = [84, 22, 62, 64];
+const STALL = "#D7191C1f";
+const [LEFT, AXIS_HEIGHT, TRACK_HEIGHT, OVERVIEW_HEIGHT] = [innerWidth < 640 ? 58 : 84, 22, 62, 64];
 const [MAX_BARS_HEIGHT, MAX_ROW_HEIGHT, LABEL_HEIGHT] = [440, 40, 13];
 // Beyond this many, bars are thinner than a pixel, and are pooled into cells.
 const [MAX_BARS, POOLED_ROWS, CELL_WIDTH] = [12000, 146, 2];
@@ -26,16 +27,17 @@ function box(context, colour, x, y, width, height) {
 function label(context, colour, text, x, y, align = "left") {
   context.fillStyle = colour;
   context.textAlign = align;
-  context.fillText(text, x, y, align === "right" ? LEFT - 8 : undefined);
+  context.fillText(text, x, y, align === "right" ? LEFT - 8 : context.canvas.clientWidth - LEFT - 4);
 }
 
 // Returns the layout, with the bars that were drawn, for finding what is under the pointer.
-function drawChart(canvas, run, { view, from, to, selected }) {
-  const { rows, phases, path } = run.views[view];
+function drawChart(canvas, { stalls }, { detail, view, from, to, selected }) {
+  const { frames, tracks, views } = detail;
+  const { rows, phases, path } = views[view];
   const height = Math.min(MAX_BARS_HEIGHT, rows.length * MAX_ROW_HEIGHT);
-  const context = contextOf(canvas, AXIS_HEIGHT + height + run.tracks.length * TRACK_HEIGHT);
+  const context = contextOf(canvas, AXIS_HEIGHT + height + tracks.length * TRACK_HEIGHT);
   const width = Math.max(1, canvas.clientWidth - LEFT);
-  const [first, end] = view === "frame" ? visible(run.frames, from, to) : [0, rows.length];
+  const [first, end] = view === "frame" ? visible(frames, from, to) : [0, rows.length];
   // One more row, for the application's time before the next frame.
   const count = Math.max(1, Math.min(rows.length, end + 1) - first);
   const rowHeight = Math.min(MAX_ROW_HEIGHT, height / count);
@@ -44,8 +46,9 @@ function drawChart(canvas, run, { view, from, to, selected }) {
   const layout = { context, view, from, to, width, height, first, count, rowHeight, x, y, bars: [] };
 
   drawAxis(layout, canvas.clientHeight);
+  for (const [start, length] of stalls) box(context, STALL, x(start), AXIS_HEIGHT, x(start + length) - x(start), canvas.clientHeight);
   if (selected !== null) {
-    const [start, length] = [run.frames.start[selected], run.frames.duration[selected]];
+    const [start, length] = [frames.start[selected], frames.duration[selected]];
     if (view === "thread") box(context, HIGHLIGHT, x(start), AXIS_HEIGHT, x(start + length) - x(start), height);
     else if (selected >= first && selected < first + count) box(context, HIGHLIGHT, 0, y(selected), LEFT + width, Math.max(1, rowHeight));
   }
@@ -58,19 +61,20 @@ function drawChart(canvas, run, { view, from, to, selected }) {
   for (let row = first; row < Math.min(rows.length, first + count); row += Math.ceil(LABEL_HEIGHT / rowHeight)) {
     label(context, INK, rows[row], LEFT - 6, y(row) + Math.max(4, rowHeight * 0.45), "right");
   }
-  run.tracks.forEach((track, at) => drawTrack(layout, track, AXIS_HEIGHT + height + at * TRACK_HEIGHT));
+  tracks.forEach((track, at) => drawTrack(layout, track, AXIS_HEIGHT + height + at * TRACK_HEIGHT));
   return layout;
 }
 
 function drawAxis({ context, from, to, width, x }, height) {
-  const rough = ((to - from) * 100) / width;
+  const labelWidth = Math.max(36, context.measureText(milliseconds(to, to - from < 20000 ? 3 : 0)).width + 14);
+  const rough = ((to - from) * Math.max(labelWidth, Math.min(100, width / 8))) / width;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => factor * power >= rough));
   label(context, MUTED, "ms", 0, 8);
   for (let tick = Math.ceil(from / step); tick * step <= to; tick++) {
     const at = x(tick * step);
     box(context, GRID, at, AXIS_HEIGHT - 4, 1, height);
-    if (at < LEFT + width - 24) label(context, MUTED, milliseconds(tick * step + 0), at, 8, "center");
+    if (at < LEFT + width - labelWidth / 2 + 7) label(context, MUTED, milliseconds(tick * step + 0), at, 8, "center");
   }
 }
 
@@ -162,7 +166,7 @@ function drawTrack({ context, from, to, width, x }, { name, unit, time, value },
   }
   const [least, most] = [Math.min(0, ...low), Math.max(0, ...high)];
   const y = (level) => top + TRACK_HEIGHT - 6 - ((level - least) / (most - least || 1)) * (TRACK_HEIGHT - 28);
-  label(context, INK, unit ? `${name} (${unit})` : name, LEFT + 2, top + 12);
+  label(context, INK, unit && !name.includes(unit) ? `${name} (${unit})` : name, LEFT + 2, top + 12);
   if (!high.some(Number.isFinite)) return;
   for (const level of [least, most]) label(context, MUTED, compact(level), LEFT - 6, y(level), "right");
   high.forEach((peak, column) => {
@@ -173,23 +177,25 @@ function drawTrack({ context, from, to, width, x }, { name, unit, time, value },
 }
 
 // Each column shows its slowest frame, so that one in many thousands stands out.
-function drawOverview(canvas, run, { from, to }) {
+function drawOverview(canvas, { pace, stalls, details, wall, life }, { from, to }) {
   const context = contextOf(canvas, OVERVIEW_HEIGHT);
   const width = Math.max(1, canvas.clientWidth - LEFT);
-  const x = (time) => ((time - run.start) / (run.end - run.start)) * (width - 1);
+  const x = (time) => clamp(time / Math.max(1, wall), 0, 1) * (width - 1);
   const worst = new Float64Array(width);
-  run.frames.start.forEach((start, at) => {
-    const column = Math.floor(x(start));
-    worst[column] = Math.max(worst[column], run.frames.duration[at]);
+  pace.time.forEach((time, at) => {
+    const column = Math.floor(x(time));
+    worst[column] = Math.max(worst[column], pace.life[at]);
   });
   const [most, top] = [Math.max(1, ...worst), 20];
   const height = OVERVIEW_HEIGHT - top;
-  label(context, INK, `whole run: each frame's time from ${run.life}`, LEFT + 2, 8);
-  label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
-  box(context, "#f4f5f7", LEFT, top, width, height);
+  const stretch = (start, end) => [LEFT + x(start), top, Math.max(3, x(end) - x(start)), height - 1];
+  label(context, INK, pace.time.length ? `whole run: each frame's time from ${life}` : "whole run", LEFT + 2, 8);
+  if (pace.time.length) label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
+  box(context, "#fafafb", LEFT, top, width, height);
+  for (const { start, end } of details) box(context, "#e6ebf0", ...stretch(start, end));
+  for (const [start, length] of stalls) box(context, STALL, ...stretch(start, start + length));
   worst.forEach((us, column) => box(context, "#6d94b0", LEFT + column, OVERVIEW_HEIGHT, 1.5, (-us / most) * height));
-  const shown = [LEFT + x(from), top, Math.max(3, x(to) - x(from)), height - 1];
-  box(context, "#E69F0030", ...shown);
+  box(context, "#E69F0030", ...stretch(from, to));
   context.strokeStyle = "#E69F00";
-  context.strokeRect(...shown);
+  context.strokeRect(...stretch(from, to));
 }

@@ -1,0 +1,57 @@
+// Saying in words what the chart shows.
+
+// What is drawn at a point of the chart: its time, and the track or the row and bar.
+function foundAt({ from, to, width, height, first, rowHeight, bars }, detail, x, y) {
+  if (x < LEFT || y < AXIS_HEIGHT) return {};
+  const time = from + ((x - LEFT) / width) * (to - from);
+  if (y >= AXIS_HEIGHT + height) return { time, track: detail.tracks[Math.floor((y - AXIS_HEIGHT - height) / TRACK_HEIGHT)] };
+  const bar = bars.findLast((b) => x >= b.left - 1 && x <= b.left + b.width + 1 && y >= b.top && y <= b.top + b.height);
+  return { time, bar, row: first + Math.floor((y - AXIS_HEIGHT) / rowHeight) };
+}
+
+function describePoint(run, { detail, view }, { time, track, row, bar }) {
+  if (track) return [track.name, `${trackValue(track, time)} at ${milliseconds(time)} ms`];
+  const name = detail.views[view].rows[row];
+  if (name === undefined) return [];
+  const owner = view === "frame" ? describeFrame(run, detail, row) : [name];
+  if (!bar) return [...owner, `at ${milliseconds(time)} ms`];
+  const { phase, at } = bar;
+  const lines = [`${phase.name}: ${duration(phase.duration[at])}`, phase.meaning, `from ${milliseconds(phase.start[at])} ms`];
+  return [...lines, phase.frame && `frame ${phase.frame[at]}`, ...owner].filter(Boolean);
+}
+
+function describeFrame(run, { frames, views }, row) {
+  const { type, bytes, duration: lengths } = frames;
+  const name = `frame ${views.frame.rows[row]}${type[row] ? ` (${type[row]})` : ""}`;
+  const size = bytes[row] === null ? [] : [`${bytes[row].toLocaleString("en-US")} bytes`];
+  return [name, `${duration(lengths[row])} from ${run.life}`, ...size];
+}
+
+// All that the pointer could find of a frame, for those who have none.
+function selectionParagraphs(run, { detail, selected }) {
+  const phases = detail.views.frame.phases.flatMap(({ name, row, duration: lengths }) => {
+    const own = lengths.filter((_, at) => row[at] === selected);
+    const total = duration(own.reduce((sum, us) => sum + us, 0));
+    return own.length ? [`${name} ${total}${own.length > 1 ? ` in ${own.length} spans` : ""}`] : [];
+  });
+  const tracks = detail.tracks.map((track) => `${track.name}: ${trackValue(track, detail.frames.start[selected])}`);
+  const heading = element("b", describeFrame(run, detail, selected).join(", "));
+  return [element("p", heading), ...[phases, tracks].map((items) => element("p", items.join(" · ")))];
+}
+
+function trackValue({ time, value, unit, name }, at) {
+  const level = value[countBelow(time, at + 0.5) - 1] ?? null;
+  return level === null ? "no value" : `${compact(level)}${name.includes(unit) ? "" : ` ${unit}`}`;
+}
+
+function legendItem({ name, meaning, colour }) {
+  const swatch = Object.assign(element("i"), { className: "swatch" });
+  swatch.style.background = colour;
+  return element("li", swatch, meaning ? `${name}: ${meaning}` : name);
+}
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}

@@ -1,0 +1,109 @@
+// A timeline's state: which stretch, view and window it shows, and which frame is selected.
+
+const [OPENING_FRAMES, NARROWEST_US] = [24, 10];
+
+class Timeline {
+  constructor(article, run, onDraw) {
+    Object.assign(this, { run, onDraw });
+    this.find = (selector) => article.querySelector(`.timeline ${selector}`);
+    this.chart = this.find(".chart");
+    const [detail] = run.details;
+    this.state = { detail, view: Object.keys(detail.views)[0], from: detail.start, to: detail.end, selected: null };
+    new ResizeObserver(() => this.update({})).observe(this.chart.parentElement);
+    const { time, length } = article.querySelector("[data-opening]")?.dataset ?? {};
+    const [stall] = time ? [[Number(time), Number(length)]] : run.stalls;
+    if (stall && this.holds(stall[0], stall[0] + stall[1])) this.showMoment(...stall);
+    else if (detail.views.frame) this.showFrames(Math.floor(detail.frames.start.length / 2), OPENING_FRAMES / 2);
+  }
+
+  update(change) {
+    if (change.view && !this.state.detail.views[change.view]) return;
+    Object.assign(this.state, change);
+    this.find(".tooltip").hidden = true;
+    this.due ||= requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    this.due = 0;
+    if (!this.chart.clientWidth) return;
+    const { detail, view, from, to, selected } = this.state;
+    const { phases, inferred, path } = detail.views[view];
+    this.layout = drawChart(this.chart, this.run, this.state);
+    drawOverview(this.find(".overview"), this.run, this.state);
+    this.find("output").textContent = `${milliseconds(from, 2)} to ${milliseconds(to, 2)} ms${inferred ? " · worker lanes are inferred" : ""}`;
+    this.find(".selection").hidden = selected === null;
+    if (selected !== null) this.find(".selection").replaceChildren(...selectionParagraphs(this.run, this.state));
+    for (const name of ["frame", "thread"]) this.find(`[data-view=${name}]`).ariaPressed = name === view;
+    const keys = [...phases, path.start.length && { name: "critical path", colour: PATH }, this.run.stalls.length && { name: "stall", colour: STALL }];
+    this.find(".legend").replaceChildren(...keys.filter(Boolean).map(legendItem));
+    this.onDraw(this);
+  }
+
+  get frame() {
+    return this.state.detail.views.frame?.rows[this.state.selected];
+  }
+
+  get length() {
+    return this.state.to - this.state.from;
+  }
+
+  holds(from, to) {
+    return this.run.details.some(({ start, end }) => start < to && from < end);
+  }
+
+  setWindow(from, length) {
+    const { start, end } = this.state.detail;
+    length = clamp(length, NARROWEST_US, Math.max(NARROWEST_US, end - start));
+    from = clamp(from, start, end - length);
+    this.update({ from, to: from + length });
+  }
+
+  // A long run is held in stretches, and this goes to the nearest.
+  goTo(from, length) {
+    const distance = ({ start, end }) => Math.max(0, start - from - length / 2, from + length / 2 - end);
+    const detail = this.run.details.reduce((best, each) => (distance(each) < distance(best) ? each : best));
+    if (detail !== this.state.detail) this.update({ detail, selected: null });
+    this.setWindow(from, length);
+  }
+
+  // Without an anchor, it keeps to the selected frame.
+  zoom(factor, anchor) {
+    const { detail, from, selected } = this.state;
+    const zoomed = Math.max(NARROWEST_US, this.length * factor);
+    if (anchor === undefined && selected !== null) this.setWindow(detail.frames.start[selected] + (detail.frames.duration[selected] - zoomed) / 2, zoomed);
+    else this.setWindow(from + (this.length - zoomed) * (anchor ?? 0.5), zoomed);
+  }
+
+  pan(fraction) {
+    this.setWindow(this.state.from + this.length * fraction, this.length);
+  }
+
+  showFrames(middle, reach) {
+    const { earliestStart, latestEnd } = this.state.detail.frames;
+    const from = earliestStart[Math.max(0, middle - reach)];
+    this.setWindow(from, latestEnd[Math.min(latestEnd.length - 1, middle + reach)] - from);
+  }
+
+  showMoment(time, length) {
+    const margin = Math.max(length / 10, 200000);
+    this.goTo(time - margin, length + 2 * margin);
+  }
+
+  // Returns whether the page holds that frame.
+  select(frame) {
+    const detail = this.run.details.find(({ views }) => views.frame?.rows.includes(frame));
+    if (detail) this.update({ detail, selected: detail.views.frame.rows.indexOf(frame) });
+    return Boolean(detail);
+  }
+
+  // From the selected frame if that is in sight, and else from the middle of the window.
+  step(by) {
+    const { detail, from, to, selected } = this.state;
+    const { start, duration: lengths } = detail.frames;
+    if (!start.length) return;
+    const inSight = (row) => row !== null && start[row] + lengths[row] >= from && start[row] <= to;
+    const row = clamp(inSight(selected) ? selected + by : countBelow(start, (from + to) / 2), 0, start.length - 1);
+    if (!inSight(row)) this.setWindow(start[row] - this.length / 2, this.length);
+    this.update({ selected: row });
+  }
+}
