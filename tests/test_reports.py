@@ -32,7 +32,7 @@ def test_opreport_groups_symbols_by_stage():
         **{"lookahead": 900, "entropy coding": 700, "transform": 600, "deblock": 400},
         **{"picture copy": 300, "unknown": 300, "rate control": 200, "mux": 100},
     }
-    assert metrics_of(report) == {"total_samples": 10_000, "inside_x264": 82, "outside_x264": 15}
+    assert metrics_of(report) == {"total_samples": 10_000, "inside_x264": 82, "outside_x264": 18}
     assert report.tables["symbols"]["symbol"][-1] == "Sink::push(Packet const&, bool)"
 
 

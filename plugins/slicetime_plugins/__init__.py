@@ -9,6 +9,7 @@ READERS = (
     "likwid",
     "perf_report",
     "oprofile",
+    "jmh_csv",
     "jmh",
     "jmh_json",
 )

@@ -59,6 +59,9 @@ def seconds(text: str) -> Number:
 def benchmarks_report(
     format: str, benchmarks: list[Benchmark], summary: list[Benchmark], warnings: list[str]
 ) -> Report:
+    # A profiler's figures follow a result as rows such as `name:gc.alloc.rate`.
+    secondary = [each for each in summary if ":" in each.name]
+    summary = [each for each in summary if ":" not in each.name]
     results = benchmarks or summary
     labelled = list(zip(_labels(results), results, strict=True))
     tables: dict[str, list[Row]] = {
@@ -67,6 +70,7 @@ def benchmarks_report(
             for b in results
         ],
         "summary": [each.result() for each in summary if benchmarks],
+        "secondary": [each.result() for each in secondary],
         "percentiles": [{"benchmark": n, **b.percentiles} for n, b in labelled if b.percentiles],
     }
     for label, each in labelled:

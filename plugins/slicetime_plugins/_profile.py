@@ -6,7 +6,7 @@ import polars as pl
 
 from slicetime import Metric, Report, SlicetimeError
 from slicetime_plugins._reading import Row, bars, table
-from slicetime_plugins._stages import UNKNOWN, stage_of
+from slicetime_plugins._stages import OUTSIDE, UNKNOWN, stage_of
 
 HOTTEST = 12
 
@@ -18,7 +18,13 @@ def profile_report(
     if not rows:
         raise SlicetimeError(f"this {format} has no whole row; copy more of it")
     rows = sorted(rows, key=lambda row: -float(row["percent"] or 0))
-    stages = [stage_of(str(row["symbol"]), str(row.get("image") or "")) for row in rows]
+    # Without a column of images, opreport gives each image as an application.
+    images = [str(row.get("image") or row.get("app") or "") for row in rows]
+    is_shared = any("libx264" in image for image in images)
+    stages = [
+        stage_of(str(row["symbol"]), image, x264_is_shared=is_shared)
+        for row, image in zip(rows, images, strict=True)
+    ]
     symbols = table(rows).with_columns(stage=pl.Series([stage.name for stage in stages]))
     symbols = symbols.select(pl.exclude("symbol"), "symbol")
     phases = {stage.name: stage.phase for stage in stages}
@@ -39,6 +45,7 @@ def profile_report(
     ]
     if any(stage.in_x264 for stage in stages):
         outside = {stage.name for stage in stages if stage.in_x264 is False}
+        outside -= {stage.name for stage in stages if stage.in_x264 is None}
         shares = [
             (name + " (outside x264)" * (name in outside), share, phases[name])
             for name, share in by_stage.select("stage", "percent").rows()
@@ -50,7 +57,8 @@ def profile_report(
             metrics = [*metrics, Metric(name=name, value=share, unit="% of samples")]
     if stages[0] is not UNKNOWN:
         where = "inside" if stages[0].in_x264 else "outside"
-        top = f"{rows[0]['symbol']}, {rows[0]['percent']:.1f}%, {stages[0].name}"
+        top = f"{rows[0]['symbol']}, {rows[0]['percent']:.1f}%, "
+        top += f"in {images[0]}" if stages[0] is OUTSIDE else stages[0].name
         notes = [*notes, f"The hottest code is {where} x264: {top}."]
     return Report(
         format=format,

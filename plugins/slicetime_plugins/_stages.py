@@ -14,6 +14,7 @@ class Stage:
 
 
 UNKNOWN = Stage("unknown", None, "", None)
+OUTSIDE = Stage("unknown", None, "", in_x264=False)
 # The first match wins. A pattern is matched at the start of a name, after x264's prefix.
 STAGES = (
     Stage(
@@ -79,20 +80,26 @@ STAGES = (
 )
 OTHER_X264 = Stage("other x264", None, "")
 PREFIX = re.compile(r"_?x264_(?:8_|10_)?")
-# One alternation with a group per stage, so that a symbol is searched once.
-ANY_STAGE = re.compile("|".join(f"({stage.pattern})" for stage in STAGES))
-INSIDE_STAGE = re.compile("|".join(f"({stage.pattern})" for stage in STAGES if stage.in_x264))
+INSIDE_STAGES = tuple(stage for stage in STAGES if stage.in_x264)
+OUTSIDE_STAGES = tuple(stage for stage in STAGES if not stage.in_x264)
+SYSTEM = re.compile(r"vmlinux|kernel|vdso|(?:^|/)(?:libc|libm|libpthread|ld)[-.]")
+LIBRARY = re.compile(r"\.(?:so|ko|dll|dylib)\b")
 # Longer than any pattern needs.
 NAME_LETTERS = 80
 
 
-def stage_of(symbol: str, image: str | None) -> Stage:
+def stage_of(symbol: str, image: str, *, x264_is_shared: bool) -> Stage:
+    """The image decides the side where it can. x264 may be linked into any program or library."""
     prefix = PREFIX.match(symbol)
     name = symbol[prefix.end() if prefix else 0 :][:NAME_LETTERS].partition(".")[0]
-    image = image or ""
-    if re.search("vmlinux|kernel|^libc[-.]", image):
-        return UNKNOWN
-    ours = bool(prefix) or "libx264" in image
-    if found := (INSIDE_STAGE if ours else ANY_STAGE).match(name):
-        return STAGES[(found.lastindex or 1) - 1]
-    return OTHER_X264 if prefix else UNKNOWN
+    if SYSTEM.search(image):
+        return OUTSIDE
+    if prefix or "libx264" in image:
+        return _first_match(INSIDE_STAGES, name) or OTHER_X264
+    if image and (x264_is_shared or LIBRARY.search(image)):
+        return _first_match(OUTSIDE_STAGES, name) or OUTSIDE
+    return _first_match(STAGES, name) or UNKNOWN
+
+
+def _first_match(stages: tuple[Stage, ...], name: str) -> Stage | None:
+    return next((stage for stage in stages if re.match(stage.pattern, name)), None)

@@ -15,10 +15,12 @@ from slicetime_plugins._benchmarks import (
     benchmarks_report,
     seconds,
 )
+from slicetime_plugins._columns import unplaced
 from slicetime_plugins._perfasm import perfasm_tables
 from slicetime_plugins._reading import CUT_SHORT, Number, loose, number, tidy
 
 MODES = {"Throughput": "thrpt", "Average": "avgt", "Sampling": "sample", "Single": "ss"}
+MODE_WORD = f"(?:{'|'.join(MODES.values())})"
 # Windows turns the signs that it cannot encode into question marks.
 SCORE = r"(?P<score>\d{1,20}[.,]\d{1,9}|NaN|[≈?~] (?:10\S{1,4}|0))"
 ERROR = r"(?: [^\s\d]{1,3}(?:\(99[.,]9%\))? (?P<error>\d{1,20}[.,]\d{1,9}|NaN))?"
@@ -37,9 +39,12 @@ RESULT = loose(rf"Result(?: \"\S+\")?: (?:N = (?P<n>\d{{1,15}}) mean = )?{SCORE}
 PERCENTILE = loose(rf"p\(\s?(?P<rank>\d{{1,3}}[.,]\d{{4}})\) = {SCORE}{UNIT}")
 SUMMARY = loose(r"Benchmark ((?:\(\S{1,80}\) ){0,32})Mode Cnt Score Error Units")
 SUMMARY_ROW = loose(
-    r"\s*+(?P<name>\S++) (?P<params>(?:\S++ ){0,64}?)(?P<mode>thrpt|avgt|sample|ss) "
+    rf"\s*+(?P<name>\S++) (?P<params>(?:(?!{MODE_WORD} )\S++ ){{0,64}}?)(?P<mode>{MODE_WORD}) "
     rf"(?:(?P<n>\d{{1,15}}) )?{SCORE}{ERROR} (?P<unit>\S++)"
 )
+DAMAGED_ROW = re.compile(rf"\s*+.{{0,500}}?\s{MODE_WORD}\s.*\n")
+# What starts the lines of a table that was pasted in a source comment, or quoted.
+COMMENT = re.compile(r"(?<!\S)(?:/?\*++/?|//++|>++|#++|--|;;?)(?!\S)")
 
 
 @hookimpl
@@ -51,18 +56,20 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     pieces = NAME.split(text)
     # A benchmark's settings come before its name, and its results after it.
     benchmarks = list(map(_benchmark, pieces[::2], pieces[1::2], pieces[2::2]))
-    summary = list(_summary(text))
+    rows = list(_summary(COMMENT.sub("", text)))
+    every = [row for row in rows if row]
+    summary = [row for row in every if ":" not in row.name]
     if not any(each.unit for each in benchmarks + summary):
         raise SlicetimeError("this JMH log has no whole result or iteration; copy more of it")
 
-    warnings = []
+    warnings = unplaced(rows.count(None))
     if unfinished := [each.name for each in benchmarks if not _whole(each)]:
         warnings.append(f"{unfinished[0]} failed, or {CUT_SHORT}")
     elif _ends_early(pieces[-1], benchmarks, summary):
         warnings.append(CUT_SHORT)
     elif len(summary) == len(benchmarks) and _scores(summary) != _scores(benchmarks):
         warnings.append("its closing table disagrees with its results; it may be from another run")
-    return benchmarks_report("JMH log", benchmarks, summary, warnings)
+    return benchmarks_report("JMH log", benchmarks, every, warnings)
 
 
 def _ends_early(last: str, benchmarks: list[Benchmark], summary: list[Benchmark]) -> bool:
@@ -121,13 +128,18 @@ def _power_of_ten(score: str) -> Number:
     return number(f"1e{found[1]}") if found else None
 
 
-def _summary(text: str) -> Iterator[Benchmark]:
+def _summary(text: str) -> Iterator[Benchmark | None]:
+    """None for a row that does not fit the columns."""
     pieces = SUMMARY.split(text)
     for heading, rows in zip(pieces[1::2], pieces[2::2], strict=True):
         names, at = [name.strip("()") for name in heading.split()], 0
-        while row := SUMMARY_ROW.match(rows, at):
-            at, values = row.end(), row["params"].split()
-            if ":" in row["name"] or not re.fullmatch(UNIT, " " + row["unit"]):
+        while row := SUMMARY_ROW.match(rows, at) or DAMAGED_ROW.match(rows, at):
+            at = row.end()
+            if row.re is DAMAGED_ROW:
+                yield None
+                continue
+            values = row["params"].split()
+            if ":" not in row["name"] and not re.fullmatch(UNIT, " " + row["unit"]):
                 continue
             pairs = [f"{n} = {v}" for n, v in zip(names, values, strict=False) if v != "N/A"]
             params = ", ".join(pairs) if len(names) == len(values) else " ".join(values)

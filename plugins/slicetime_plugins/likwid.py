@@ -17,12 +17,17 @@ from slicetime_plugins._reading import (
     number,
     ratio,
     table,
+    without_unfinished_line,
 )
 
-DRAWN = loose(r"\| (?:Event \| Counter|Metric|Region Info) \| (?i:Core|HWThread|GPU) \d")
+# likwid-mpirun names a thread by its host, rank and CPU.
+THREAD = r"(?:(?i:Core|HWThread|GPU) \d|[\w.-]{1,255}:\d+:\d)"
+DRAWN = loose(rf"\| (?:Event \| Counter|Metric|Region Info) \| {THREAD}")
 CSV = re.compile(r"TABLE,(?:Region ([^,\n]{1,200}),)?Group (\d+) ([\w ]{1,20}),([^,\n]*)")
 RULE = re.compile(r"\+-[-+]*+")
 HEADING = loose(r"(?:Region ([^,|]{1,200}), )?Group (\d{1,4}): (\S+)")
+MPI_HEADING = loose(r"(?:Region[:,]\s*+([^\s,|]{1,200}),* )?Group[:,]\s*+(\d{1,4})()(?!\S*\w)")
+MPI_CSV = re.compile(r"Event,Counter,[\w.-]{1,255}:\d+:\d")
 KINDS = {"Event": "events", "Metric": "metrics", "Region Info": "region"}
 
 INSTRUCTIONS = r"INSTR?_RETIRED(_ANY)?|RETIRED_INSTRUCTIONS|PM_RUN_INST_CMPL"
@@ -72,6 +77,8 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         blocks = _drawn_blocks(read_text(path))
     elif CSV.search(head):
         blocks = _csv_blocks(read_text(path))
+    elif MPI_CSV.search(head):
+        blocks = _mpi_csv_blocks(read_text(path))
     else:
         return None
     damaged = any(block.damaged for block in blocks)
@@ -110,7 +117,10 @@ def _drawn_blocks(text: str) -> list[Block]:
     segments = [" ".join(segment.split()) for segment in RULE.split(text)]
     for segment in segments:
         if not segment.startswith("|"):
-            blocks += [Block(_title(*found)) for found in HEADING.findall(segment)]
+            blocks += [
+                Block(_title(*found))
+                for found in HEADING.findall(segment) or MPI_HEADING.findall(segment)
+            ]
             continue
         for row in segment.replace("| |", "|\n|").split("\n"):
             # The text after the last bar is empty, or a cell that was cut.
@@ -143,7 +153,24 @@ def _csv_blocks(text: str) -> list[Block]:
     return blocks
 
 
+def _mpi_csv_blocks(text: str) -> list[Block]:
+    blocks = []
+    pieces = MPI_HEADING.split(text)
+    for region, group, body in zip(
+        [None, *pieces[1::4]], ["1", *pieces[2::4]], pieces[::4], strict=True
+    ):
+        blocks.append(Block(_title(region, group, "")))
+        finished, blocks[-1].damaged = without_unfinished_line(body)
+        for tables in re.split(r"(?m)^(?=Event,)", finished, maxsplit=1)[1:]:
+            for cells in (row.strip().rstrip(",").split(",") for row in tables.splitlines()):
+                if len(cells) > 1:
+                    blocks[-1].add(cells)
+    return blocks
+
+
 def _title(region: str | None, group: str, name: str) -> str:
+    if not name:
+        return f"{region}: group {group}" if region else f"group {group}"
     return f"{region}: {name}" if region else f"group {group}: {name}"
 
 

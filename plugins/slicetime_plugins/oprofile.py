@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from slicetime import Report, SlicetimeError, hookimpl, read_text
+from slicetime_plugins._columns import Column, Layout, unplaced
 from slicetime_plugins._profile import profile_report, shortened
 from slicetime_plugins._reading import Row, loose, measured, number, tidy
 
@@ -31,7 +32,8 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     preamble, body = head[: header.start()], read_text(path)[header.end() :]
     groups = _group_names(header, preamble)
     indent = re.sub(r"\S.*", "", preamble.rpartition("\n")[2])
-    rows = list(_rows(header, body, groups, indent))
+    found = list(_rows(header, body, groups, indent))
+    rows = [row for row in found if row]
     if sum(float(row["percent"] or 0) for row in rows) > 101:
         raise SlicetimeError(
             "an opreport with --callgraph or --details that lost its indentation is not supported, "
@@ -52,7 +54,9 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     warnings = [] if whole else [shortened(percent)]
     if warnings and not body[-1:].isspace():
         warnings[0] += ", and the last name may be cut"
-    return profile_report("OProfile report", rows, measured(metrics), notes, warnings)
+    return profile_report(
+        "OProfile report", rows, measured(metrics), notes, warnings + unplaced(found.count(None))
+    )
 
 
 def _group_names(header: re.Match[str], preamble: str) -> list[str]:
@@ -64,15 +68,16 @@ def _group_names(header: re.Match[str], preamble: str) -> list[str]:
     return [f"column {place + 1}" for place in range(count)]
 
 
-def _rows(header: re.Match[str], body: str, groups: list[str], indent: str) -> Iterator[Row]:
+def _rows(header: re.Match[str], body: str, groups: list[str], indent: str) -> Iterator[Row | None]:
+    """None for a row that does not fit the columns."""
     cumulative = "cum." in header[0]
     group = (
         rf"\d{{1,15}} \d{{1,15}} {PERCENT} {PERCENT} " if cumulative else rf"\d{{1,15}} {PERCENT} "
     )
     vma = r"[0-9a-f]{8,16} " if header["vma"] else ""
     start = loose(rf"(?<!\S){vma}((?:{group}){{{len(groups)}}})")
-    columns = [name for name in ("location", "image", "app") if header[name]]
-    texts = loose("".join(f"({PHRASE}) " for _ in columns) + r"(\S.*)")
+    columns = [Column(name, PHRASE) for name in ("location", "image", "app") if header[name]]
+    layout = Layout([*columns, Column("symbol", r"\S.*")])
 
     lines = body.strip("\n").splitlines()
     for line in lines:
@@ -83,14 +88,15 @@ def _rows(header: re.Match[str], body: str, groups: list[str], indent: str) -> I
             continue
         pieces = start.split(line)
         for cells, rest in zip(map(str.split, pieces[1::2]), pieces[2::2], strict=True):
-            if not (found := texts.match(tidy(rest).removesuffix(" ..."))):
+            if not (texts := layout.place(rest.rstrip().removesuffix(" ..."))):
+                yield None
                 continue
             step = len(cells) // len(groups)
             samples, percents = map(number, cells[::step]), map(number, cells[step // 2 :: step])
             row: Row = {"samples": next(samples), "percent": next(percents)}
             for name, count, percent in zip(groups[1:], samples, percents, strict=True):
                 row |= {f"samples ({name})": count, f"percent ({name})": percent}
-            yield row | dict(zip([*columns, "symbol"], found.groups(), strict=True))
+            yield row | texts
 
 
 def _is_whole(rows: list[Row]) -> bool:

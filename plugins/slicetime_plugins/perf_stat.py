@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from slicetime import Report, SlicetimeError, hookimpl, read_text
+from slicetime_plugins._columns import unplaced
 from slicetime_plugins._counts import Count, counts_report
 from slicetime_plugins._reading import CUT_SHORT, Number, loose, number, without_unfinished_line
 
@@ -22,15 +23,12 @@ PLAIN_ROW = loose(
     rf"# \d\S*+|(?<!\S)(?:{TIME} )?(?:{SCOPE} (?:(?<!CPU.\s)\d{{1,4}} (?=[\d<]))?)?"
     rf"(?P<count>{MISSING}|{SPACED_COUNT}|\d[\d.,'\u2019]{{0,30}}+) "
     r"(?P<unit>(?:msec|ns|Joules|MiB|Bytes) )?+(?!seconds)(?P<event>[A-Za-z]\S{0,200}+)(?=\s)"
+    r"(?:\x20++(?P<cgroup>[A-Za-z/]\S{0,200}+)(?=\x20*+[#(\n]))?"
 )
-CSV_ROW = loose(
-    rf"(?<!\S)(?:{TIME}[,;|])?(?:{SCOPE}[,;|](?:\d{{1,4}}[,;|](?=[\d<]))?)?"
-    rf"(?P<count>{MISSING}|\d{{1,20}}(?:[.,]\d{{2,6}})?)(?P<mark>[,;|])(?P<unit>[A-Za-z]{{0,9}})(?P=mark)"
-    r"(?P<event>[A-Za-z][^\s,;|/]{0,200}+(?:/[^\s/]{0,200}+/\w{0,9})?)(?P=mark)"
-    r"(?:[\d.,]{1,7}%(?P=mark))?\d{1,20}(?P=mark)(?P<running>\d{1,3}[.,]\d\d)"
+# With -x there is no header. The separator is what stands on both sides of the unit.
+SEPARATOR = re.compile(
+    r"[\d>] *+([^\w.<>\n /-]{1,3}?) *+[A-Za-z]{0,9} *+\1 *+[A-Za-z]|\d( )(?:msec|ns)? [a-z]"
 )
-# After the running share come a metric and its unit, which may both be empty.
-WHOLE_CSV_LINE = re.compile(r"\d[.,]\d\d[,;|][\d.,]*[,;|][^\d\n]*$")
 RUNNING = re.compile(r"[(\[]\s?(\d{1,3}[.,]\d\d)%[)\]]")
 
 
@@ -39,7 +37,7 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     """perf stat"""
     if '"counter-value"' in head:
         raise SlicetimeError("perf stat -j is not supported; use -x, instead")
-    elapsed_s, notes = None, []
+    elapsed_s, notes, left_out = None, [], 0
     if title := TITLE.search(head):
         text = TITLE_END.split(read_text(path)[title.end() :], maxsplit=1)[-1]
         if later := TITLE.search(text):
@@ -56,10 +54,8 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         if cut and len(counts) > len(_plain_counts(finished)):
             cut = counts[-1].event not in {count.event for count in counts[:-1]}
             counts = counts[: len(counts) - cut]
-    elif CSV_ROW.search(head):
-        text = read_text(path)
-        counts = [_count(row, number(row["running"])) for row in CSV_ROW.finditer(text)]
-        cut = without_unfinished_line(text)[1] and not WHOLE_CSV_LINE.search(text[-200:])
+    elif separator := _separator(head):
+        counts, cut, left_out = _separated_counts(read_text(path), separator)
     else:
         return None
 
@@ -70,7 +66,42 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         cut |= first != last
     if not counts:
         raise SlicetimeError("this perf stat report has no whole row; copy more of it")
-    return counts_report(counts, elapsed_s, notes, [CUT_SHORT] * cut)
+    return counts_report(counts, elapsed_s, notes, [CUT_SHORT] * cut + unplaced(left_out))
+
+
+def _separated_row(separator: str) -> re.Pattern[str]:
+    """The fields come in one order, and most of them are optional."""
+    mark = r"\x20" if separator == " " else rf"\x20*+{re.escape(separator)}\x20*+"
+    letter = rf"[^\s/{re.escape(separator[0])}]"
+    return re.compile(
+        rf"(?<!\S)(?:{TIME}{mark})?"
+        rf"(?:(?P<scope>CPU\d+|[SN]\d+(?:-[A-Z]+\d+)*+|{letter}{{1,16}}-\d+){mark}"
+        rf"(?:\d{{1,4}}{mark}(?=[\d<]))?)?"
+        rf"(?P<count><not\s(?:supported|counted)>|\d{{1,20}}(?:[.,]\d{{2,6}})?){mark}"
+        rf"(?P<unit>[A-Za-z]{{0,9}}){mark}"
+        rf"(?P<event>[A-Za-z]{letter}{{0,200}}+(?:/[^\s/]{{0,200}}+/\w{{0,9}})?(?::[a-zA-Z_]+)?){mark}"
+        rf"(?:(?P<cgroup>(?:(?!\d[\d.,]*+%?{mark})(?:{letter}|/){{1,200}}+)?){mark})??"
+        rf"(?:[\d.,]{{1,7}}%{mark})?\d{{1,20}}{mark}(?P<running>\d{{1,3}}[.,]\d\d)"
+        # Then come a metric and its unit, which may both be empty.
+        rf"(?=(?P<end>{mark}[\d.,]*{mark}[^\d\n]*\Z)?)"
+    )
+
+
+def _separator(head: str) -> str | None:
+    found = dict.fromkeys(a or b for a, b in SEPARATOR.findall(head[:20_000]))
+    return next((each for each in list(found)[:8] if _separated_row(each).search(head)), None)
+
+
+def _separated_counts(text: str, separator: str) -> tuple[list[Count], bool, int]:
+    """Also whether it is cut short, and how many rows do not fit."""
+    pattern, (finished, cut) = _separated_row(separator), without_unfinished_line(text)
+    rows = list(pattern.finditer(text))
+    # A row that only adds a metric has no count, and so begins with empty fields.
+    empty = re.compile(rf"#|(?:{re.escape(separator)}\x20*){{3}}")
+    lines = [line for line in finished.splitlines() if line.count(separator) > 3]
+    left_out = sum(not pattern.search(line) and not empty.search(line) for line in lines)
+    counts = [_count(row, number(row["running"])) for row in rows]
+    return counts, cut and not rows[-1]["end"], left_out
 
 
 def _plain_counts(text: str) -> list[Count]:
@@ -86,7 +117,7 @@ def _count(row: re.Match[str], running_percent: Number) -> Count:
     missing = row["count"].startswith("<")
     return Count(
         end_s=number(row["time"]),
-        scope=row["scope"],
+        scope=" ".join(filter(None, (row["scope"], row["cgroup"]))) or None,
         event=row["event"],
         count=None if missing else _localised(row["count"]),
         unit=(row["unit"] or "").strip() or None,

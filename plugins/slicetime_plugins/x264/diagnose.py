@@ -35,7 +35,8 @@ def diagnose(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Dia
     verdict, job = judge(steady, setup, model), job_of(run, survey.first.siblings)
     bottleneck, split = verdict.bottleneck, split_of(setup, survey.application_us)
     live = diagnose_live(survey, model, options)
-    paced = live is not None and live.paced
+    # A blocked output can hold an encode to the stream's rate by chance.
+    paced = live is not None and live.paced and not (split and split.largest == "write")
     held_by = (
         job.limited_by
         if job and job.limited_by != run.number and bottleneck == "application"

@@ -22,7 +22,7 @@ from slicetime.tracking.run import Run
 # What one page holds, over all its runs. Beyond this a browser is slow to open it.
 MAX_RUNS, MAX_FRAMES = 50, 20_000
 # A prediction takes a few seconds, so only the first runs get one.
-PREDICTED_RUNS, PREDICTED_CPUS = 6, (2, 4, 8, 16, 32, 64)
+PREDICTED_RUNS, PREDICTED_CPUS = 6, (2, 4, 8, 16, 32)
 BINS = 32
 
 

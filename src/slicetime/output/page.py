@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 import polars as pl
 
-from slicetime.analysis.diagnosis import limiting_run
+from slicetime.analysis.diagnosis import limiting_run, scaling_curves
 from slicetime.analysis.overview import Overview
 from slicetime.model.results import Bars, Metric
 from slicetime.output import diagnosis_text, prediction_text, stats_text, text
@@ -80,7 +80,9 @@ def metric_tile(metric: Metric) -> tuple[str, str, str]:
 
 
 def scaling_bars(overview: Overview) -> list[Bar]:
-    rows = overview.scaling.results.drop_nulls("fps").to_dicts() if overview.scaling else []
+    """For each machine, the fewest threads that are nearly the best."""
+    curves = scaling_curves(overview.scaling) if overview.scaling else []
+    rows = [curve.sort("enough", "fps").row(-1, named=True) for curve in curves]
     return [
         Bar(
             f"{text.counted(row['cpus'], 'CPU')}, {text.counted(row['threads'], 'thread')}",

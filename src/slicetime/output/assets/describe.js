@@ -36,7 +36,7 @@ function selectionParagraphs(run, { detail, selected }) {
   });
   const tracks = detail.tracks.map((track) => `${track.name}: ${trackValue(track, detail.frames.start[selected])}`);
   const heading = element("b", describeFrame(run, detail, selected).join(", "));
-  return [element("p", heading), ...[phases, tracks].map((items) => element("p", items.join(" · ")))];
+  return [element("p", heading), ...[phases, tracks].map((items) => element("p", ...items.flatMap((item, at) => [at ? " · " : "", Object.assign(element("span", item), { className: "item" })])))];
 }
 
 function trackValue({ time, value, unit, name }, at) {
