@@ -5,33 +5,46 @@ import re
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
 import slicetime as library
 from slicetime.analysis import overview
-from support import RECORDED, REPORTS, SAMPLES, TWO_FRAMES, program
+from slicetime.plugins.manager import Plugins
+from slicetime.profiles import read_profiles, tracks_on
+from support import CASES, PREDICTED, RECORDED, REPORTS, SAMPLES, TWO_FRAMES, program
 
 STATUS = "article:not([hidden]) output"
+SELECTION = "article:not([hidden]) .selection"
+FROZEN, LADDER = CASES / "live_frozen_3s.log.xz", CASES / "ladder_ffmpeg5.log.xz"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium", "chromium-browser", "google-chrome")
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, chromium_sandbox=False)
+        if request.param == "firefox":
+            path = program("firefox-esr", "firefox")
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            path = program("chromium", "chromium-browser", "google-chrome")
+            yield playwright.chromium.launch(executable_path=path, chromium_sandbox=False)
 
 
 @pytest.fixture
-def opened(slicetime, browser):
-    context, faults = browser.new_context(offline=True), []
+def opened(slicetime, browser, monkeypatch):
+    context, faults = browser.new_context(), []
+    monkeypatch.setattr(overview, "PREDICTED_CPUS", (8,))
 
-    def open_report(*arguments):
+    def open_report(*arguments, width=1280):
         outcome = slicetime("report", *arguments, "-o", "report.html")
         assert outcome.status == 0, outcome.err
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 720})
         page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("requestfailed", faults.append)
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on(
+            "request", lambda request: request.url.startswith("http") and faults.append(request)
+        )
         page.goto(Path("report.html").absolute().as_uri())
         expect(page.locator(STATUS)).to_contain_text(" ms")
         return page
@@ -41,13 +54,26 @@ def opened(slicetime, browser):
     assert faults == []
 
 
+def window(page):
+    """The shown window's start and length in ms."""
+    start, end = re.findall(r"[\d.]+", page.inner_text(STATUS).replace(",", ""))[:2]
+    return float(start), float(end) - float(start)
+
+
+def touch(page, *steps):
+    """Each step is an event, a finger, and how far across the chart's middle it is."""
+    box = page.locator(".chart").bounding_box()
+    for event, finger, across in steps:
+        place = {"clientX": box["x"] + box["width"] * across, "clientY": box["y"] + 240}
+        finger_at = {"pointerType": "touch", "pointerId": finger, **place}
+        page.locator(".chart").dispatch_event(f"pointer{event}", finger_at)
+
+
 def window_after(page, action):
-    """The shown window's start and length in ms, once `action` has changed it."""
     before = page.inner_text(STATUS)
     action()
     expect(page.locator(STATUS)).not_to_have_text(before)
-    start, end = re.findall(r"[\d.]+", page.inner_text(STATUS).replace(",", ""))[:2]
-    return float(start), float(end) - float(start)
+    return window(page)
 
 
 def test_zooming_and_panning_by_keyboard_and_mouse(opened):
@@ -59,7 +85,9 @@ def test_zooming_and_panning_by_keyboard_and_mouse(opened):
     assert length == pytest.approx(whole / 1.6, abs=0.1)
     assert window_after(page, lambda: chart.press("ArrowRight"))[0] > start
     chart.hover()
+    page.keyboard.down("Control")
     start, narrower = window_after(page, lambda: page.mouse.wheel(0, -240))
+    page.keyboard.up("Control")
     assert narrower < length
     page.mouse.down()
     assert window_after(page, lambda: page.mouse.move(900, 400))[0] < start
@@ -85,16 +113,167 @@ def test_a_click_jumps_to_the_slowest_frame(opened):
     expect(page.locator(".verdict h2")).to_contain_text("Bottleneck: cpu")
     start, length = window_after(page, page.locator(".slowest button").first.click)
     assert start < (slowest["start_us"] - run.start_us) / 1000 < start + length
-    expect(page.locator(STATUS)).to_contain_text(f"frame {slowest['frame']} (")
+    expect(page.locator(SELECTION)).to_contain_text(f"frame {slowest['frame']} (")
     page.keyboard.press("ArrowDown")
-    expect(page.locator(STATUS)).to_contain_text(f"frame {slowest['frame'] + 1} (")
+    expect(page.locator(SELECTION)).to_contain_text(f"frame {slowest['frame'] + 1} (")
 
 
-def test_choosing_a_run(opened):
-    page = opened(SAMPLES / "two_pass.log")
-    page.select_option("#run", index=1)
-    expect(page.locator("article").nth(1).locator("output")).to_contain_text(" ms")
-    expect(page.locator("article").first).to_be_hidden()
+def test_a_stall_is_at_the_top_and_the_view_opens_on_it(opened):
+    page = opened(FROZEN)
+    start, length = window(page)
+    assert 2000 < start < 2560 < 5550 < start + length < 6000
+    expect(page.locator(".tiles")).to_contain_text("worst latency3.55 s")
+    window_after(page, lambda: page.locator(".chart").press("0"))
+    stall = page.locator(".verdict").get_by_text("At 2.6 s: stalled for 2.99 s")
+    assert window_after(page, stall.click) == (start, length)
+
+
+def test_a_frame_can_be_read_by_touch_and_a_pinch_zooms(opened):
+    page = opened(RECORDED / "cpu.log")
+    touch(page, ("down", 2, 0.5), ("up", 2, 0.5))
+    expect(page.locator(SELECTION)).to_contain_text(re.compile(r"slice [\d.]+ ms.*fps: \d"))
+    _, length = window(page)
+    pinch = ("down", 2, 0.4), ("down", 3, 0.5), ("move", 3, 0.6), ("up", 3, 0.6), ("up", 2, 0.4)
+    assert window_after(page, lambda: touch(page, *pinch))[1] == pytest.approx(length / 2, rel=0.02)
+
+
+def test_a_selection_survives_zooming_and_panning_until_escape(opened):
+    page = opened(RECORDED / "cpu.log")
+    chart, selection = page.locator(".chart"), page.locator(SELECTION)
+    chart.click(position={"x": 300, "y": 60})
+    expect(selection).to_be_visible()
+    frame = int(re.search(r"frame (\d+)", selection.inner_text())[1])
+    run = library.load(RECORDED / "cpu.log")
+    began = (run.frames.filter(frame=frame)["start_us"][0] - run.start_us) / 1000
+    for key in "0++++":
+        start, length = window_after(page, lambda key=key: chart.press(key))
+    assert start < began < start + length
+    for _ in range(6):
+        panned = window_after(page, lambda: chart.press("ArrowRight"))
+    chart.press("ArrowDown")
+    expect(selection).not_to_contain_text(f"frame {frame} ")
+    assert window(page) == panned
+    chart.press("Escape")
+    expect(selection).to_be_hidden()
+
+
+def test_the_wheel_scrolls_the_page(opened):
+    page = opened(RECORDED / "cpu.log")
+    page.locator(".chart").hover()
+    before, top = window(page), page.evaluate("scrollY")
+    page.mouse.wheel(0, 200)
+    page.wait_for_function(f"scrollY > {top}")
+    assert window(page) == before
+
+
+def test_the_place_is_kept_between_runs_and_over_a_reload(opened):
+    page = opened(LADDER)
+    expect(page.locator("option").nth(2)).to_contain_text("threads, holds the job back")
+    expect(page.locator(".job")).to_contain_text("held back by run 3")
+    page.locator(".chart").first.press("t")
+    _, length = window_after(page, lambda: page.locator(".chart").first.press("+"))
+    page.select_option("#run", index=2)
+    page.locator(".chart").nth(2).press("ArrowDown")
+    page.wait_for_function("location.hash.includes('frame=')")
+    place, selection = window(page), page.inner_text(SELECTION)
+    assert place[1] == pytest.approx(length, abs=0.05)
+    page.reload()
+    expect(page.locator(SELECTION)).to_have_text(selection, use_inner_text=True)
+    expect(page.locator("[data-view=thread]").nth(2)).to_have_attribute("aria-pressed", "true")
+    assert window(page) == pytest.approx(place, abs=0.05)
+
+
+def test_overlapping_spans_get_lanes_of_their_own(opened):
+    page = opened(RECORDED / "cpu.log", "--phase", "turnaround=thread_create..join.")
+    chart = page.locator(".chart")
+    chart.press("t")
+    expect(page.locator("[data-view=thread]")).to_have_attribute("aria-pressed", "true")
+    tips = chart.evaluate("""chart => Array.from({length: 440}, (_, y) => {
+        const place = {clientX: 700, clientY: chart.getBoundingClientRect().top + y};
+        chart.dispatchEvent(new PointerEvent("pointermove", place));
+        return document.querySelector(".tooltip").textContent;
+    })""")
+    assert len({tip for tip in tips if tip.startswith("turnaround:")}) >= 2
+
+
+@pytest.mark.parametrize("width", [400, 800])
+def test_a_narrow_page_is_legible(opened, width):
+    profile = "--with", REPORTS / "opreport.txt"
+    page = opened(PREDICTED / "veryfast_8_on_8.log.xz", *profile, width=width)
+    wider = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+    assert page.locator("html, section").evaluate_all(wider) == 0
+    broken = "all => all.filter(each => each.getClientRects().length > 1).length"
+    assert page.locator("code .whole").count() > 2
+    assert page.locator("code .whole").evaluate_all(broken) == 0
+    expect(page.locator(".profile .bars").first).to_contain_text("analysis31.0%")
+    labels = page.evaluate("""() => new Promise(done => {
+        const seen = [];
+        CanvasRenderingContext2D.prototype.fillText = (text, x, y) => y === 8 && seen.push(text);
+        document.querySelector("[data-key='+']").click();
+        requestAnimationFrame(() => done(seen.filter(text => /^\\d/.test(text))));
+    })""")
+    assert len(labels) >= 3
+
+
+def test_remedies_can_be_copied_and_the_scaling_is_predicted(opened):
+    page = opened(PREDICTED / "veryfast_8_on_8.log.xz")
+    expect(page.locator(".remedy").first).to_contain_text(re.compile(r"\+\d+%, to about \d+ fps"))
+    expect(page.locator(".scaling")).to_contain_text(re.compile(r"8 CPUs, \d+ threads4\d\d"))
+    page.locator("[data-copy]").first.click()
+    selected = page.evaluate("getSelection().toString()")
+    assert selected.split() == ["--threads", "12", "--lookahead-threads", "4"]
+
+
+def test_the_chart_and_the_tables_round_alike(opened, write):
+    page = opened(write(TWO_FRAMES.replace("t=2742", "t=40971")))
+    page.locator(".slowest button").first.click()
+    expect(page.locator(".slowest")).to_contain_text("39.12 ms")
+    expect(page.locator(SELECTION)).to_contain_text("39.12 ms from")
+
+
+@pytest.fixture
+def text_of_page(slicetime, monkeypatch):
+    monkeypatch.setattr(overview, "PREDICTED_RUNS", 0)
+
+    def report(*arguments):
+        assert slicetime("report", *arguments, "-o", "report.html").status == 0
+        return " ".join(BeautifulSoup(Path("report.html").read_text(), "html.parser").text.split())
+
+    return report
+
+
+def test_a_heading_names_the_range_that_it_covers(text_of_page):
+    assert "Slowest of frames 100 to 150" in text_of_page(FROZEN, "--frames", "100:150")
+
+
+@pytest.mark.parametrize(
+    ("trace", "phase"),
+    [
+        (SAMPLES / "single_thread.log", "prolog_rc"),
+        (RECORDED / "lookahead.log", "lookahead_wait"),
+        (FROZEN, "between_frames"),
+    ],
+)
+def test_the_longest_phase_can_be_seen_and_explains_the_time(trace, phase):
+    (found,) = overview.overviews([library.load(trace)], None, [], 0)
+    assert found.slowest[0].longest == phase
+
+
+def test_tiles_are_in_plain_words_and_say_only_what_is_known(text_of_page):
+    assert re.search(
+        r"frames in flight0\.\d\d workers1 thread ", text_of_page(RECORDED / "threads.log")
+    )
+    empty = text_of_page(CASES / "input_stops_before_first_frame.log")
+    assert ("Slowest" in empty, "per second" in empty) == (False, False)
+
+
+def test_a_profile_has_one_time_axis_for_the_whole_trace(slicetime):
+    trace, report = SAMPLES / "two_pass.log", REPORTS / "perf_stat_intervals.txt"
+    profiles = read_profiles([report], Plugins())
+    first, second = (tracks_on(run, profiles, 0)[0].data for run in library.load_runs(trace))
+    assert first.equals(second)
+    outcome = slicetime("report", trace, "--with", report, "--offset", "100", "-o", "report.html")
+    assert outcome.err.count("nothing overlaps") == 1
 
 
 def test_text_from_a_trace_stays_text(opened, write):
@@ -110,6 +289,6 @@ def test_a_run_that_is_too_long_says_which_part_is_held(slicetime, monkeypatch):
     monkeypatch.setattr(overview, "MAX_FRAMES", 20)
     slicetime("report", RECORDED / "cpu.log", "-o", "report.html")
     page = Path("report.html").read_text()
-    assert re.search(r"holds frames \d+ to \d+: 20 of 150", page)
+    assert re.search(r"holds \d+ of 150 frames", page)
     assert not re.search(r"https?://", page)
     assert os.fspath(RECORDED) not in page

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import predicting, recording
+from benchmarks import long_runs, predicting, recording
 from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
@@ -73,6 +73,8 @@ def plotting(folder, options):
 PARTS = {
     "reading": reading,
     "plotting": plotting,
+    "long": long_runs.long_runs,
+    "gates": long_runs.gates,
     "recording": recording.overhead,
     "sampling": recording.sampling,
     "predicting": predicting.predicting,

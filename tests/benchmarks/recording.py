@@ -81,18 +81,7 @@ def sampling(folder, options):
     for threads, limit in ((14, 1), (112, 3)):
         # With the caller and the lookahead thread, that makes as many.
         params = f"threads={threads - 2}:lookahead-threads=1"
-        encode = (
-            "ffmpeg",
-            "-nostdin",
-            "-v",
-            "error",
-            "-stream_loop",
-            "-1",
-            "-i",
-            clip,
-            "-filter_threads",
-            "1",
-        )
+        encode = *"ffmpeg -nostdin -v error -filter_threads 1 -stream_loop -1 -i".split(), clip  # noqa: SIM905
         with subprocess.Popen(
             [*encode, "-c:v", "libx264", "-x264-params", params, "-f", "null", "-"]
         ) as process:
@@ -125,6 +114,8 @@ def _event_cost_us(folder, record):
     (folder / "loop.c").write_text(EVENT_LOOP)
     program = Path(folder, "loop")
     sources = folder / "loop.c", *SOURCES.glob("*.c")
-    subprocess.run(["cc", "-O2", f"-I{SOURCES}", "-o", program, *sources, "-ldl"], check=True)
+    # Under its own name, this function of the probe's would pass for a sanitizer's.
+    flags = "-O2", f"-I{SOURCES}", "-D__asan_default_options=unused"
+    subprocess.run(["cc", *flags, "-o", program, *sources, "-ldl"], check=True)
     done = subprocess.run([*record, program], capture_output=True, text=True, check=True)
     return int(done.stdout) / EVENTS

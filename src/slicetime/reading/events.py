@@ -9,10 +9,8 @@ from slicetime.reading.fields import BLANK, FIELD, WORD, field_columns
 # The summary needs only the fields that tell threads and encoders apart.
 PAIRING_FIELDS = ("tid", "enc")
 # As the recorder writes them. No key after `cpu` ends like `enc`, `tid`, `f` or `t`.
-RECORDED = (
-    r"^ [a-z_.?]+(?: (?:tid|enc)=[0-9]+)* cpu=[0-9]+"
-    r"(?: (?:[a-z]+_cpu|[a-z]+(?:[esu]|ed))=[A-Za-z0-9-]+)*$"
-)
+BEFORE_CPU = r"^ [a-z_.?]+(?: (?:tid|enc)=[0-9]+)*$"
+FROM_CPU = r"^[0-9]+(?: (?:[a-z]+_cpu|[a-z]+(?:[esu]|ed))=[A-Za-z0-9-]+)*$"
 # The text holds more than one event: a second record, settings, an escape or a cut record.
 CROWDED = r"(?i)f=[-+]?\d+\s+t=|slicetime\s|[\\\x1b]|#033|\^\[|\[[\d;]*m|f=\d*$"
 # Up to a control character or a closing quote, after which a log's wrapper may go on.
@@ -57,26 +55,43 @@ class EventReader:
 
     def read(self, texts: pl.Series) -> pl.DataFrame:
         """A row for each text: `_code`, `_mark`, the fields and the `CHECKS`."""
-        if (meanings := self._recalled(texts)) is not None:
+        if texts.dtype == pl.String and (meanings := self._read_recorded(texts)) is not None:
             return meanings
-        texts = texts.cast(pl.String)
-        if (counted := texts.str.contains(RECORDED).fill_null(False)).any():
-            return self._read_recorded(texts, counted)
-        meanings = self._read_repetitive(texts.str.extract(OWN_TEXT, 0))
-        return meanings.with_columns(_crowded=texts.str.contains(CROWDED))
+        if (meanings := self._recalled(texts)) is None:
+            texts = texts.cast(pl.String)
+            meanings = self._read_repetitive(texts.str.extract(OWN_TEXT, 0))
+            meanings = meanings.with_columns(_crowded=texts.str.contains(CROWDED))
+        return meanings.drop("_before_cpu")
 
-    def _read_recorded(self, texts: pl.Series, counted: pl.Series) -> pl.DataFrame:
+    def _read_recorded(self, texts: pl.Series) -> pl.DataFrame | None:
         """The recorder's texts repeat up to `cpu=`, and are always new from there on."""
-        before, after = texts.str.splitn(" cpu=", 2).struct.unnest()
-        meanings = self._read_repetitive(before.zip_with(counted, texts))
-        counters = after.set(~counted, None)
+        if not (at := texts.str.find(" cpu=", literal=True)).count():
+            return None
+        before, counters = texts.str.head(at), texts.str.slice(at + len(" cpu="))
+        # Most end after one number, and a cast finds that much sooner than a regex.
+        cpu = counters.cast(pl.Int64, strict=False)
+        longer = cpu.is_null().arg_true()
+        more = counters[longer]
+        counted = (cpu >= 0).scatter(longer, more.str.contains(FROM_CPU).fill_null(False))
+        meanings = self._read_repetitive(
+            before if counted.all() else before.zip_with(counted, texts)
+        )
+        if not (counted.all() and meanings["_before_cpu"].all()):
+            if not (counted := counted & meanings["_before_cpu"].fill_null(False)).any():
+                return None
+            meanings = self._read_repetitive(before.zip_with(counted, texts))
+            counters, cpu = counters.set(~counted, None), cpu.set(~counted, None)
+            more = counters[longer]
         mark = meanings["_mark"].zip_with(~counted, meanings["_mark"] ^ counters.hash())
         columns = []
         if self._all_fields:
-            cpu, more = counters.str.splitn(" ", 2).struct.unnest()
-            columns = [cpu.cast(pl.Int64, strict=False).alias("cpu"), *field_columns(more)]
+            number, fields = more.str.splitn(" ", 2).struct.unnest()
+            columns = [
+                cpu.scatter(longer, number.cast(pl.Int64, strict=False)).alias("cpu"),
+                *(c.clear(len(texts)).scatter(longer, c) for c in field_columns(fields)),
+            ]
         merged = (c.fill_null(meanings[c.name]) if c.name in meanings else c for c in columns)
-        return meanings.with_columns(*merged, _mark=mark)
+        return meanings.with_columns(*merged, _mark=mark).drop("_before_cpu")
 
     def _read_repetitive(self, texts: pl.Series) -> pl.DataFrame:
         if (meanings := self._recalled(texts)) is not None:
@@ -151,6 +166,7 @@ def _interpret(texts: pl.Series, vocabulary: Vocabulary) -> pl.DataFrame:
             # `crf=23 t=60 start` is not a record, but no other text ends in `scale_start`.
             _unmistakable=(code != vocabulary.other) & event.str.contains(r"[_.?]"),
             _crowded=text.str.contains(CROWDED),
+            _before_cpu=text.str.contains(BEFORE_CPU),
         )
         .collect(engine="in-memory")
     )

@@ -15,7 +15,8 @@ LAYOUT = re.compile(rf"(?m)^(?!.*(?:{MORE_THAN_A_PREFIX}))(.*?f=)([0-9]+) t=([0-
 
 def read_plain_lines(chunk: bytes, events: EventReader) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records of the plain lines, and the `_line` and `text` of all others."""
-    lines = _cut(chunk, events.known)
+    # No text with a CPU time is ever seen twice, so looking them up would be wasted.
+    lines = _cut(chunk, None if b" cpu=" in chunk[:PROBE_BYTES] else events.known)
     taken = lines["fits"]
     event_text = "event_text" if lines["known_event"].filter(taken).has_nulls() else "known_event"
     records = lines["_line", "frame", "t_us", event_text].filter(taken).rechunk()
@@ -32,7 +33,7 @@ def read_plain_lines(chunk: bytes, events: EventReader) -> tuple[pl.DataFrame, p
     return records, lines["_line", "text"].filter(~taken)
 
 
-def _cut(chunk: bytes, known_texts: pl.Enum) -> pl.DataFrame:
+def _cut(chunk: bytes, known_texts: pl.Enum | None) -> pl.DataFrame:
     """Each line in its parts, which mean something only if it `fits`."""
     if chunk[:1] in (b"", b"x", b"\x1f", b"("):
         # polars would refuse it, or take it for compressed data.
@@ -71,7 +72,7 @@ def _cut(chunk: bytes, known_texts: pl.Enum) -> pl.DataFrame:
         .select(
             *("_line", "text", "frame", "t_us", "event_text"),
             fits=pl.all_horizontal(fits).fill_null(False),
-            known_event=pl.col("event_text").cast(known_texts, strict=False),
+            known_event=pl.col("event_text").cast(known_texts or pl.String, strict=False),
         )
         # Streaming takes some lines through all the steps while they are in the CPU's cache.
         .collect(engine="streaming")

@@ -1,0 +1,56 @@
+"""Recordings of half an hour and of five hours at 60 fps, and gates on real encodes."""
+
+import os
+import subprocess
+
+from benchmarks.measure import SLICETIME, cost, in_turns, make_input, report
+
+HALF_AN_HOUR = 30 * 60 * 60
+PAIRS = 20
+
+
+def long_runs(folder, options):
+    trace = folder / "trace.log"
+    for frames in (HALF_AN_HOUR, 10 * HALF_AN_HOUR):
+        print(f"a recording of {frames:,} frames")
+        make_input(trace, "recording", frames)
+        if options.script:
+            summary, perl = in_turns([SLICETIME, ["perl", options.script]], options.rounds, trace)
+            speed = perl.seconds / summary.seconds
+            report("summary's speed over the script's", speed, "x", at_least=4)
+        for command in (
+            ["stats"],
+            ["diagnose"],
+            ["plot", "--frames", "100:200", "-o", folder / "chart.png"],
+            ["report", "-o", folder / "page.html"],
+        ):
+            measured = cost([*SLICETIME, *command, trace])
+            report(
+                f"{command[0]}, in {measured.seconds:.0f} s", measured.megabytes, "MB", at_most=600
+            )
+        report("the page", (folder / "page.html").stat().st_size / 1e6, "MB", at_most=5)
+
+
+def gates(folder, _):
+    print(f"--max-slowdown 5 on {PAIRS} pairs of single encodes")
+    clip = folder / "in.y4m"
+    source = "-f", "lavfi", "-i", "testsrc2=s=640x360,noise=alls=12:allf=t", "-frames:v", "200"
+    subprocess.run(["ffmpeg", "-v", "error", *source, "-pix_fmt", "yuv420p", clip], check=True)
+
+    def recorded(preset, name):
+        encode = "x264", "--preset", preset, "-o", os.devnull, clip
+        cost([*SLICETIME, "record", "-o", folder / name, "--", *encode])
+        return folder / name
+
+    def fails(before, after):
+        command = [*SLICETIME, "compare", before, after, "--max-slowdown", "5"]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 1
+
+    same = slower = 0
+    for pair in range(PAIRS):
+        before = recorded("veryfast", "before.log")
+        same += fails(before, recorded("veryfast", "after.log"))
+        if pair % 4 == 0:
+            slower += fails(before, recorded("faster", "after.log"))
+    report("identical pairs that fail", same, at_most=1)
+    report(f"of {PAIRS // 4} with the next slower preset", slower, at_least=PAIRS // 4)

@@ -1,0 +1,94 @@
+"""Live verdicts, on real recordings and on streams with planted faults."""
+
+import pytest
+
+from slicetime import diagnose, load
+from support import CASES
+
+
+def case(name):
+    return next(CASES.glob(f"{name}.*"))
+
+
+def live_of(path, **options):
+    return diagnose(load(path), **options).details["live"]
+
+
+def stream(fps, count=600, *, pause=(0, 0), slow=range(0), lost=range(0), tick=1):
+    """One thread, that takes a fifth of a frame's time, or twice it for the `slow` pictures."""
+    lines = [f"# slicetime fps={fps}/1 timebase=1/{fps} threads=1 cpus=2 resolution=640x360"]
+    period, t, cpu = 1e6 / fps, 0, 0
+    for frame, picture in enumerate(n for n in range(count) if n not in lost):
+        t = max(t, round(picture * period)) + pause[1] * (picture == pause[0])
+        work = round(period * (2 if picture in slow else 0.2))
+        for event, us, more in (
+            ("encode_start", 1, f" pts={picture * tick}"),
+            *((name, 1, "") for name in ("prolog_cp", "prolog_rc", "thread_create", "slice_start")),
+            ("slice_stop", work, ""),
+            ("encode_stop", 1, f" pts={picture * tick}"),
+        ):
+            t, cpu = t + us, cpu + us
+            lines.append(f"f={frame} t={t + 10**9} {event} tid=1 cpu={cpu}{more}")
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "failure"),
+    [
+        ("live_frozen_3s", "stalled for 2.99 s"),
+        ("live_3s_behind", "ended 3.35 s behind"),
+        ("live_dropping_frames", "125 pictures never reached x264"),
+        ("input_stops_before_first_frame", "holds 32 pictures"),
+    ],
+)
+def test_a_broken_stream_fails_its_check(slicetime, name, failure):
+    outcome = slicetime("diagnose", case(name), "--check")
+    assert (outcome.status, failure in outcome.err) == (1, True)
+
+
+def test_a_healthy_stream_passes_until_it_misses_a_budget(slicetime):
+    command = "diagnose", case("live_healthy"), "--check", "--fps", "30000/1001"
+    assert slicetime(*command, "--max-latency", "1s").status == 0
+    assert slicetime(*command, "--max-latency", "200ms").status == 1
+
+
+def test_a_freeze_is_one_stall_everywhere(slicetime):
+    run = load(case("live_frozen_3s"))
+    live = diagnose(run).details["live"]
+    assert [stall["duration_us"] for stall in live["stalls"]] == [pytest.approx(3e6, rel=0.01)]
+    assert (live["paced"], live["late_frames"]) == (True, 126)
+    assert live["max_latency_us"] == pytest.approx(3.55e6, rel=0.01)
+    assert run.tracks["fps"].data["value"].min() == 0
+    assert "3.55 s" in slicetime("stats", case("live_frozen_3s"), "--every", "1s").out
+
+
+def test_a_default_preset_is_told_of_its_delay_unasked():
+    (remedy,) = diagnose(load(case("live_default_preset"))).remedies
+    assert remedy.change.startswith("Cut the latency from 1.57 s to about 2")
+    assert "--rc-lookahead" in remedy.arguments["x264"]
+
+
+@pytest.mark.parametrize("fps", [1, 24, 60, 240])
+def test_any_rate_is_judged_by_its_own_clock(write, fps):
+    assert live_of(write(stream(fps)))["keeps_up"]
+    (stall,) = live_of(write(stream(fps, pause=(400, 2_000_000))), fps=fps)["stalls"]
+    assert stall["duration_us"] == pytest.approx(2e6, rel=0.01)
+    assert stall["t_us"] == pytest.approx(399e6 / fps, rel=0.01)
+
+
+@pytest.mark.parametrize("tick", [1, 3000, 33_333_333])
+def test_drops_are_counted_whatever_the_unit_of_pts(write, tick):
+    live = live_of(write(stream(30, lost=range(200, 207), tick=tick)))
+    assert (live["dropped_frames"], live["keeps_up"]) == (7, False)
+
+
+def test_a_short_overload_in_a_long_run_is_found(write):
+    diagnosis = diagnose(load(write(stream(30, 6000, slow=range(3000, 3060)))))
+    (incident,) = diagnosis.incidents
+    assert incident.t_us == pytest.approx(100e6, rel=0.01)
+    assert diagnosis.details["live"]["max_behind_us"] == pytest.approx(2e6, rel=0.02)
+    assert diagnosis.details["live"]["behind_us"] < 1000
+
+
+def test_start_up_is_no_fault(write):
+    assert live_of(write(stream(30, pause=(1, 700_000))))["keeps_up"]
