@@ -53,7 +53,7 @@ def photograph(page_path, image_path):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 1290})
+        page = browser.new_page(viewport={"width": 1280, "height": 1500})
         page.goto(page_path.absolute().as_uri())
         page.get_by_text("By thread").click()
         page.get_by_text("Zoom out").click(click_count=2)
@@ -70,7 +70,7 @@ def refresh():
     for name, arguments in PICTURES.items():
         run(f"slicetime plot {arguments} -o {name}")
     run(blocks(ROOT / "docs/predicting.md", "sh")[0])
-    run("slicetime report sample_logs/recorded/lookahead.log -o report.html")
+    run("slicetime report sample_logs/predicted/veryfast_8_on_8.log.xz -o report.html")
     photograph(Path("report.html"), "report.png")
     make_clips("640x360", 150)
     run(

@@ -28,11 +28,10 @@ def test_the_summary_has_no_limit_on_names(slicetime, write):
 @pytest.mark.parametrize(
     ("limit", "text", "message"),
     [
-        ("HELD_RECORDS", TWO_FRAMES, "too many to hold"),
         ("RUNS", "".join(TWO_FRAMES.replace("t=", f"t={n}") for n in range(1, 7)), "5 runs"),
         ("SETTINGS", "# slicetime a=1 b=1 c=1 d=1 e=1 g=1\n" + TWO_FRAMES, "5 settings"),
     ],
-    ids=["records", "runs", "settings"],
+    ids=["runs", "settings"],
 )
 def test_other_limits(slicetime, write, monkeypatch, limit, text, message):
     monkeypatch.setattr(limits, limit, 5)

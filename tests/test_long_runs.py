@@ -46,9 +46,10 @@ def test_a_plugin_still_gets_whole_tables(in_parts):
         assert_frame_equal(getattr(load(TRACE), table), getattr(whole, table))
 
 
-def test_a_chart_of_some_frames_is_the_same(slicetime, in_parts):
+def test_a_chart_of_some_frames_is_the_same(slicetime, in_parts, monkeypatch):
     whole = slicetime("plot", TRACE, "--frames", "100:120").out
     in_parts()
+    monkeypatch.setattr("slicetime.tracking.run.NEIGHBOURS", 20)
     assert slicetime("plot", TRACE, "--frames", "100:120").out == whole
 
 

@@ -8,7 +8,6 @@ RUNS = 10_000
 # These do not bind the summary.
 EVENT_NAMES = 10_000
 FIELD_NAMES = 64
-HELD_RECORDS = 100_000_000
 
 # Beyond this many records, runs go to disk in parts, and are worked on a part at a time.
 RECORDS_IN_MEMORY, PART_RECORDS = 400_000, 150_000

@@ -23,6 +23,8 @@ FIRST_S, LONGEST_S = 0.1, 2.0
 SAMPLE_S, SAMPLE_S_PER_THREAD = 0.04, 0.0008
 # How long samples wait for a better sight of their encoder: the probe's, or its pool.
 GRACE_S = 10
+# How often to look at all, where samples have little to add.
+CALM_S = 0.5
 
 
 @dataclass
@@ -58,6 +60,8 @@ class Observer:
     @property
     def pause_s(self) -> float:
         """Uneven, so that the samples do not keep step with the frames."""
+        if self._is_calm:
+            return CALM_S / 2
         threads = sum(len(each.sampler.threads.names) for each in self._processes.values())
         # A short encode needs all the samples that it can get, and a long one beside the probe few.
         age_s = time.monotonic() - self._since_s
@@ -67,6 +71,11 @@ class Observer:
         )
         return min(0.2, max(least_s, SAMPLE_S_PER_THREAD * threads)) * random.uniform(0.7, 1.3)
 
+    @property
+    def _is_calm(self) -> bool:
+        encoding = [each.sampler for each in self._processes.values() if each.sampler.encoders]
+        return bool(encoding) and all(each.has_little_to_add for each in encoding)
+
     def observe(self, text: bytes = b"") -> bytes:
         """The lines to write after these of the probe's."""
         now_s, opened = time.monotonic(), OPENED.findall(text)
@@ -74,6 +83,8 @@ class Observer:
             self._family.refresh()
         lines = [self._opened(*map(bytes.decode, found)) for found in opened]
         self._calling.update(map(bytes.decode, CALLED.findall(text)))
+        if self._is_calm and not is_due:
+            return b""
         for pid in self._family.members - self._processes.keys() - {os.getpid()}:
             self._processes[pid] = _Process(Sampler(pid, _now_us()))
         for pid, process in list(self._processes.items()):
@@ -84,7 +95,8 @@ class Observer:
             else:
                 lines += self._finish(self._processes.pop(pid))
         if is_due:
-            self._due_s = now_s + min(LONGEST_S, max(FIRST_S, (now_s - self._since_s) / 5))
+            least_s = CALM_S if self._is_calm else FIRST_S
+            self._due_s = now_s + min(LONGEST_S, max(least_s, (now_s - self._since_s) / 5))
             self._calling.clear()
         return "".join(lines).encode()
 

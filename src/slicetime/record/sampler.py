@@ -57,6 +57,12 @@ class Sampler:
         self._tid_of: dict[int, int] = {}
         self._not_pools: set[int] = set()
         self._x264_threads: set[int] = set()
+        self._in_x264: Counter[bool] = Counter()
+
+    @property
+    def has_little_to_add(self) -> bool:
+        """Beside the probe, samples only explain the application, which may hardly matter."""
+        return not self.writes_spans and self._in_x264[True] >= 2 * max(1, self._in_x264[False])
 
     def sample(self, now_us: int) -> None:
         if now_us >= self._refresh_us:
@@ -69,7 +75,9 @@ class Sampler:
             return
         others = {tid: state for tid, state in states.items() if tid not in self._x264_threads}
         callers = [self._caller_phase(each, states, others) for each in self.encoders]
-        if not any(phase in IN_X264 for _, phase in callers) and self.threads.permitted:
+        in_x264 = any(phase in IN_X264 for _, phase in callers)
+        self._in_x264[in_x264] += 1
+        if not in_x264 and self.threads.permitted:
             only_x264 = (
                 not any(map(CALLER_NAME.match, self.threads.names.values())) and len(others) <= 2
             )

@@ -12,7 +12,7 @@ from slicetime.model.phase import spellings
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.tracking.follower import Follower, Step
-from slicetime.tracking.parts import RECORDS, Part, Spill
+from slicetime.tracking.parts import RECORDS, Part, Spill, check_room
 from slicetime.tracking.run import Origin, Run
 from slicetime.tracking.tables import Tables
 
@@ -118,11 +118,7 @@ class LimitCheck:
                 f"the trace has more than {limits.EVENT_NAMES:,} different event names; "
                 "put what varies in a key=value field"
             )
-        if self.held > limits.HELD_RECORDS:
-            raise SlicetimeError(
-                f"more than {limits.HELD_RECORDS:,} records are too many to hold; "
-                "the summary and 'stats --every' read any length"
-            )
+        check_room(self.held)
 
 
 def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:
