@@ -1,8 +1,10 @@
 """Live verdicts, on real recordings and on streams with planted faults."""
 
+import polars as pl
 import pytest
 
 from slicetime import diagnose, load
+from slicetime.analysis.timeline import build_timeline
 from support import CASES
 
 
@@ -92,3 +94,13 @@ def test_a_short_overload_in_a_long_run_is_found(write):
 
 def test_start_up_is_no_fault(write):
     assert live_of(write(stream(30, pause=(1, 700_000))))["keeps_up"]
+
+
+def test_the_critical_path_crosses_a_stall_in_the_row_that_shows_it():
+    timeline = build_timeline(load(case("live_frozen_3s")), "frame", None)
+    longest = (pl.col("end_us") - pl.col("start_us")).arg_max()
+    rows = (
+        t.select(pl.col("row").get(longest)).item()
+        for t in (timeline.path, timeline.bars["between_frames"])
+    )
+    assert [timeline.rows[row] for row in rows] == [63, 63]

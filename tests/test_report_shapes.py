@@ -58,8 +58,9 @@ def test_perf_stat_with_any_separator_and_two_cgroups(read, separator):
     assert metrics_of(report) == {"cpi (u)": 0.5, "cycles:u": 1800, "instructions:u": 3600}
 
 
-def test_a_perf_stat_row_that_does_not_fit_is_counted(read):
-    report = read("900,,cycles,4000,100.00,,\nmany,,instructions,4000,100.00,,\n")
+@pytest.mark.parametrize("row", ["9,,faults,#REF!,100.00,,", "9,,faults,4000,1.00E+02,,"])
+def test_a_perf_stat_row_that_does_not_fit_is_counted(read, row):
+    report = read(f"900,,cycles,4000,100.00,,\n{row}\n")
     assert "1 row does not fit" in report.warnings[0]
 
 
@@ -121,3 +122,22 @@ def test_reports_that_users_posted(name, metric, value):
 
 def test_an_application_that_is_libc_is_in_no_stage():
     assert posted("opreport_libc_as_app").tables["symbols"]["stage"][0] == "unknown"
+
+
+def test_jmh_csv_in_any_order_and_with_a_cell_that_is_no_number(read):
+    report = read("Unit , Score , Score Error , Benchmark\nus/op,3.25,NaN,a\nus/op,6.5,1 us,b\n")
+    assert report.tables["results"].select("benchmark", "score").rows() == [("a", 3.25)]
+    assert "1 row does not fit" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Overhead Shared Object Symbol\n 100.00% libx264.so.... [.].x264_8_me_search_ref\n",
+        "# Overhead,Shared Object,Symbol\n 100.00% 9.00% ,libx264.so,[.] x264_8_me_search_ref\n",
+    ],
+    ids=["a space for a separator", "a group of events"],
+)
+def test_perf_report_with_other_separators(read, text):
+    row = read(text).tables["symbols"].row(0)
+    assert row == (100, "libx264.so", "analysis", "x264_8_me_search_ref")

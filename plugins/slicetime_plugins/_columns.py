@@ -44,7 +44,8 @@ class Layout:
 
     def _fits(self, cells: Sequence[str]) -> bool:
         return len(cells) == len(self._columns) and all(
-            column.cell == WORD or re.fullmatch(column.cell, cell)
+            # Where the cell's ends are known, a word may hold spaces after all.
+            column.cell.startswith(WORD) or re.fullmatch(column.cell, cell)
             for column, cell in zip(self._columns, cells, strict=True)
         )
 

@@ -10,8 +10,12 @@ from slicetime_plugins._benchmarks import Benchmark, benchmarks_report
 from slicetime_plugins._columns import unplaced
 from slicetime_plugins._reading import CUT_SHORT, number, without_unfinished_line
 
-HEADER = re.compile(r'"?Benchmark"?([,;\t|]) *"?Mode"?\1', re.IGNORECASE)
-ERROR, PARAMETER = "score error (99.9%)", "param: "
+HEADER = re.compile(
+    r"^(?=.{0,2000}Benchmark)(?=.{0,2000}Unit)(?=.{0,2000}Score)"
+    r'[ "]*+\w[^"\n,;|\t]*+[ "]*+([,;\t|])',
+    re.IGNORECASE | re.MULTILINE,
+)
+ERROR, PARAMETER = "score error", "param: "
 
 
 @hookimpl
@@ -30,7 +34,7 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
     found = [_benchmark(names, row) for row in rows if any(row) and row != names]
     benchmarks = [each for each in found if each]
     if all(":" in each.name for each in benchmarks):
-        raise SlicetimeError("this JMH result has no whole row; copy more of it")
+        raise SlicetimeError("this JMH result has no row with a name, a score and a unit")
     warnings = [CUT_SHORT] * cut + unplaced(found.count(None))
     return benchmarks_report("JMH CSV", [], benchmarks, warnings)
 
@@ -39,8 +43,12 @@ def _benchmark(names: list[str], row: list[str]) -> Benchmark | None:
     if len(row) != len(names):
         return None
     pairs = [(name.strip(), cell.strip()) for name, cell in zip(names, row, strict=True)]
-    cells = {name.lower(): cell for name, cell in pairs}
-    if number(cells.get("score")) is None or not cells.get("unit"):
+    cells = {
+        ERROR if name.lower().startswith(ERROR) else name.lower(): cell for name, cell in pairs
+    }
+    # JMH gives NaN for the error of a single iteration.
+    figures = cells.get("score"), (cells.get(ERROR) or "0").replace("NaN", "0")
+    if None in map(number, figures) or not (cells.get("unit") and cells.get("benchmark")):
         return None
     params = (
         f"{name[len(PARAMETER) :]} = {cell}"
@@ -49,7 +57,7 @@ def _benchmark(names: list[str], row: list[str]) -> Benchmark | None:
     )
     return Benchmark(
         name=cells["benchmark"],
-        mode=cells["mode"],
+        mode=cells.get("mode", "").lower() or None,
         params=", ".join(params) or None,
         n=number(cells.get("samples")),
         score=number(cells["score"]),

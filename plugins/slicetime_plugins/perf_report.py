@@ -8,7 +8,7 @@ from slicetime_plugins._columns import TEXT, WORD, Column, Layout, columns_of, u
 from slicetime_plugins._profile import profile_report, shortened
 from slicetime_plugins._reading import Row, loose, measured, number, without_unfinished_line
 
-PERCENT, COUNT, MARK = r"\d{1,3}[.,]\d\d%", r"\d{1,20}", r"\[[.kguH]\] "
+PERCENT, COUNT, MARK = r"\d{1,3}[.,]\d\d%", r"\d{1,20}", r"\[[.kguH]\][ .]"
 IMAGE = r"\S+(?: tid \d+| \(deleted\))?"
 CELLS = {
     **dict.fromkeys(("Overhead", "Children", "Self", "Latency"), PERCENT),
@@ -28,7 +28,7 @@ DOTTED = loose(
 )
 SEPARATED = re.compile(
     rf"^[ \t]*# ++(?P<names>(?:[\w: ]{{0,40}}?{NAMES}|CPU|Pid:Command) *+"
-    rf"(?P<separator>[^\w\s:]{{1,3}}|\t|:(?=\S))(?=.*?{NAMES}).{{1,600}})$",
+    rf"(?P<separator>[^\w\s:]{{1,3}}|\t|:(?=\S)|(?<= ))(?=.*?{NAMES}).{{1,600}})$",
     re.MULTILINE,
 )
 SAMPLES = loose(r"# Samples: (\d{1,15}[KMG]?) of events? '([^']{1,200})'")
@@ -54,7 +54,9 @@ def slicetime_read_report(path: Path, head: str) -> Report | None:
         body = body[: later.start()]
         notes.append("Only the first event's table was read.")
     lines = _row_lines(body, columns, is_flat="\n" not in header[0] + body[:1] and not separator)
-    placed, left_out = Layout(_for_each_event(columns, lines), separator).place_all(lines)
+    placed, left_out = Layout(_for_each_event(columns, lines, separator), separator).place_all(
+        lines
+    )
     rows = list(map(_row, placed))
 
     samples, event_count = SAMPLES.search(head), EVENT_COUNT.search(head)
@@ -98,12 +100,17 @@ def _row_lines(body: str, columns: list[Column], *, is_flat: bool) -> list[str]:
         for line in lines
         if not line.lstrip().startswith(("#", "|", "--"))
         and re.search(PERCENT, line)
-        and (re.search(MARK[:-1], line) or len(line.split()) >= max(3, len(columns)))
+        and (re.search(MARK, line) or len(line.split()) >= max(3, len(columns)))
     ]
 
 
-def _for_each_event(columns: list[Column], lines: list[str]) -> list[Column]:
-    """With --group, a column of figures has a cell for each event."""
+def _for_each_event(columns: list[Column], lines: list[str], separator: str | None) -> list[Column]:
+    """With --group, a column of figures has one for each event. The first is read."""
+    if separator:
+        return [
+            Column(c.name, c.cell + r"(?: \S+)*") if c.cell in (PERCENT, COUNT) else c
+            for c in columns
+        ]
     percents = sum(column.cell == PERCENT for column in columns)
     events = len(re.findall(rf"(?<!\S){PERCENT}(?!\S)", lines[0])) // percents if lines else 1
     repeats = [max(1, events) if column.cell in (PERCENT, COUNT) else 1 for column in columns]
@@ -112,9 +119,10 @@ def _for_each_event(columns: list[Column], lines: list[str]) -> list[Column]:
 
 def _row(cells: dict[str, str]) -> Row:
     # Children overlap, so only Self may be added up.
-    row: Row = {"percent": number((cells.get("Self") or cells["Overhead"]).rstrip("%"))}
+    row: Row = {"percent": number((cells.get("Self") or cells["Overhead"]).partition("%")[0])}
     if "Samples" in cells:
-        row["samples"] = number(cells["Samples"])
+        row["samples"] = number(cells["Samples"].split()[0])
     if image := cells.get("Shared Object") or cells.get("Source Shared Object"):
-        row["image"] = image
-    return row | {"symbol": (cells.get("Symbol") or cells["Source Symbol"]).partition(" ")[2]}
+        # With a space for a separator, perf pads with dots.
+        row["image"] = image.rstrip(".")
+    return row | {"symbol": (cells.get("Symbol") or cells["Source Symbol"])[len("[.] ") :]}

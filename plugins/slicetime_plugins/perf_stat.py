@@ -81,7 +81,7 @@ def _separated_row(separator: str) -> re.Pattern[str]:
         rf"(?P<unit>[A-Za-z]{{0,9}}){mark}"
         rf"(?P<event>[A-Za-z]{letter}{{0,200}}+(?:/[^\s/]{{0,200}}+/\w{{0,9}})?(?::[a-zA-Z_]+)?){mark}"
         rf"(?:(?P<cgroup>(?:(?!\d[\d.,]*+%?{mark})(?:{letter}|/){{1,200}}+)?){mark})??"
-        rf"(?:[\d.,]{{1,7}}%{mark})?\d{{1,20}}{mark}(?P<running>\d{{1,3}}[.,]\d\d)"
+        rf"(?:[\d.,]{{1,7}}%{mark})?\d{{1,20}}{mark}(?P<running>\d{{1,3}}[.,]\d\d)(?![\deE])"
         # Then come a metric and its unit, which may both be empty.
         rf"(?=(?P<end>{mark}[\d.,]*{mark}[^\d\n]*\Z)?)"
     )
@@ -97,7 +97,7 @@ def _separated_counts(text: str, separator: str) -> tuple[list[Count], bool, int
     pattern, (finished, cut) = _separated_row(separator), without_unfinished_line(text)
     rows = list(pattern.finditer(text))
     # A row that only adds a metric has no count, and so begins with empty fields.
-    empty = re.compile(rf"#|(?:{re.escape(separator)}\x20*){{3}}")
+    empty = re.compile(rf"^\s*#|(?:{re.escape(separator)}\x20*){{3}}")
     lines = [line for line in finished.splitlines() if line.count(separator) > 3]
     left_out = sum(not pattern.search(line) and not empty.search(line) for line in lines)
     counts = [_count(row, number(row["running"])) for row in rows]

@@ -58,7 +58,12 @@ def critical_path(run: Run, start_us: int, end_us: int) -> pl.DataFrame:
     )
     events = pl.concat([before.tail(1), events])
     links = pl.DataFrame(list(_Walk(events).links(start_us))[::-1], SCHEMA, orient="row")
-    links = links.with_columns(pl.col("start_us", "end_us").clip(start_us, end_us))
+    # The time between two calls belongs to the later one's frame.
+    frame, is_between = pl.col("frame"), pl.col("phase") == "between_frames"
+    links = links.with_columns(
+        pl.when(is_between).then(frame.shift(-1)).fill_null(frame),
+        pl.col("start_us", "end_us").clip(start_us, end_us),
+    )
     return links.filter(pl.col("end_us") > pl.col("start_us"))
 
 
