@@ -12,7 +12,7 @@ from slicetime.model.phase import spellings
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.tracking.follower import Follower, Step
-from slicetime.tracking.parts import RECORDS, Part, Spill, check_room
+from slicetime.tracking.parts import RECORDS, Part, Spill, check_room, filled_in
 from slicetime.tracking.run import Origin, Run
 from slicetime.tracking.tables import Tables
 
@@ -44,12 +44,13 @@ class Store:
     def cut(self) -> Part:
         tables = {n: pl.concat(each, how="diagonal_relaxed") for n, each in self._tables.items()}
         records, run = tables[RECORDS], self.run
-        self._fields.update(column.name for column in records if column.count())
+        self._fields |= (filled := filled_in(records))
         low, high = records.select(low=pl.min("frame"), high=pl.max("frame")).row(0)
         earlier = records.clear() if self._earlier is None else self._earlier
         part = Part(
             tables=tables,
             heights={name: table.height for name, table in tables.items()},
+            filled=filled,
             start_us=self._cut_us,
             end_us=run.end_us,
             frames=range(low or 0, (high or 0) + 1),

@@ -44,6 +44,8 @@ class Part:
     tables: Mapping[str, pl.DataFrame | Path]
     """The samples by phase, and the `RECORDS`, in the narrowest types that fit."""
     heights: Mapping[str, int]
+    filled: frozenset[str]
+    """The columns of the records that have a value."""
     start_us: int
     end_us: int
     frames: range
@@ -68,6 +70,10 @@ class Part:
         return Part, (tables, *list(vars(self).values())[1:-1])
 
 
+def filled_in(records: pl.DataFrame) -> frozenset[str]:
+    return frozenset(column.name for column in records if column.count())
+
+
 def table_of(parts: Sequence[Part], name: str, wanted: pl.Expr | None = None) -> pl.DataFrame:
     """One table of them all, or the `wanted` rows of it."""
     if wanted is None and len(parts) > 1:
@@ -87,6 +93,7 @@ def joined(parts: Sequence[Part], frames: range | None = None) -> Part:
     return Part(
         tables=tables,
         heights={name: table.height for name, table in tables.items()},
+        filled=filled_in(tables[RECORDS]),
         start_us=parts[0].start_us,
         end_us=parts[-1].end_us,
         frames=range(min(p.frames.start for p in parts), max(p.frames.stop for p in parts)),

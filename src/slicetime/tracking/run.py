@@ -96,7 +96,9 @@ class Run:
         groups = grouped(self._tables.parts, limits.PART_RECORDS)
         count = min(len(groups), at_most or len(groups))
         for place in range(count):
-            yield as_run(self, joined(groups[place * (len(groups) - 1) // max(1, count - 1)]))
+            group = groups[place * (len(groups) - 1) // max(1, count - 1)]
+            # A lone part stays on disk, as most uses need only a table or two of it.
+            yield as_run(self, joined(group) if len(group) > 1 else group[0])
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -112,10 +114,9 @@ class Run:
 
 
 def as_run(run: Run, part: Part) -> Run:
-    records = part.table("")
     return replace(
         run,
-        fields=tuple(name for name in run.fields if name in records and records[name].count()),
+        fields=tuple(name for name in run.fields if name in part.filled),
         start_us=part.start_us,
         wall_us=max(0, part.end_us - part.start_us),
         frame_count=part.frame_count,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -21,7 +22,12 @@ class Tables:
 
     @property
     def records(self) -> pl.DataFrame:
-        return table_of(self.parts, RECORDS)
+        return self._own_records if len(self.parts) == 1 else table_of(self.parts, RECORDS)
+
+    @cached_property
+    def _own_records(self) -> pl.DataFrame:
+        """One part's are small enough to keep."""
+        return self.parts[0].table(RECORDS)
 
     def count(self, phase: str = RECORDS) -> int:
         return 0 if phase in self.foreign else sum(part.heights[phase] for part in self.parts)
