@@ -57,7 +57,8 @@ def test_a_trace_or_an_empty_file_is_replaced(write):
 def test_the_commands_own_file_wins(script):
     done = recorded("sh", "-c", script)
     assert Path("run.log").read_text() == "video"
-    assert (done.returncode, "the command wrote run.log itself" in done.stderr) == (2, True)
+    assert "the command wrote run.log itself" in done.stderr
+    assert done.returncode == 2
 
 
 def test_a_write_into_the_middle_of_the_trace_leaves_no_mixture():
