@@ -57,3 +57,7 @@ def test_an_encode_beside_busy_loops_is_short_of_cpus():
     run = load("run.log")
     assert float(run.settings["cpu_others"]) > 0.2 > float(run.settings["cpu_idle"])
     assert diagnose(run).summary.startswith("other programs take the CPUs")
+
+
+def test_a_process_that_is_exiting_has_no_command_and_so_no_settings():
+    assert command_settings([]) == {}

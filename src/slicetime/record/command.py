@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -42,7 +43,7 @@ def command_settings(command: Sequence[str], libraries: str = "") -> dict[str, s
         part for word in command for part in (word.split("=", 1) if word[:2] == "--" else [word])
     ]
     given: dict[str, list[str]] = {}
-    for word, value in zip(words, [*words[1:], ""], strict=True):
+    for word, value in pairwise([*words, ""]):
         if word.startswith("-"):
             # ffmpeg's options may name a stream, as in `-preset:v`.
             given.setdefault(word.lstrip("-").partition(":")[0], []).append(value)
