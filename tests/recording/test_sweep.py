@@ -10,7 +10,9 @@ def test_a_sweep_keeps_its_traces_and_goes_on_after_a_failure(slicetime):
     program("cc")
     failing_at_3 = "sh", "-c", 'test {threads} != 3 && exec "$@"', "sh"
     options = "--threads", "1,2,3", "--repeat", 2, "--json", "-o", "kept"
-    outcome = slicetime("sweep", *options, "--", *failing_at_3, *ENCODE, "threads={threads}")
+    # Tiny frames are mostly wake-ups, which the simulator leaves out, and so get no prediction.
+    encode = *ENCODE, "--height", "4096", "threads={threads}"
+    outcome = slicetime("sweep", *options, "--", *failing_at_3, *encode)
     one, two = outcome.json["results"]
     assert (one["threads"], one["speedup"], one["trials"], two["threads"]) == (1, 1, 2, 2)
     assert min(one["predicted_fps"], two["predicted_fps"]) > 0
