@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
-RECORDING = SEED.with_name("predicted") / "veryfast.log.xz"
+RECORDING = SEED.with_name("live_60fps.log.xz")
 RUNNING = ("f", "t", "cpu", "process_cpu", "helpers_cpu", "awaited", "pts")
 SHAPES = ("clean", "prefixed", "fields", "recorded", "docker")
 PROGRESS = "[41.7%] {}/3000000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
@@ -47,27 +47,27 @@ def write_trace(path, shape, line_count):
 
 def write_recording(path, _, frame_count):
     """A real recording, repeated with its frames, clocks and counters running on."""
-    lines = lzma.decompress(RECORDING.read_bytes()).decode().splitlines()
-    records = pl.Series("text", [line for line in lines if line.startswith("f=")]).to_frame()
+    opening, *lines = lzma.decompress(RECORDING.read_bytes()).decode().splitlines()
+    records = pl.DataFrame({"text": lines})
     numbers = {
         key: pl.col("text").str.extract(rf"(?:^| ){key}=(\d+)").cast(pl.Int64) for key in RUNNING
     }
     event = pl.col("text").str.extract(r"^\S+ \S+ (\S+)")
     tid = pl.col("text").str.extract(r" tid=(\d+)")
     rest = pl.col("text").str.replace_all(rf"^\S+ \S+ \S+| (?:{'|'.join(RUNNING)})=\d+", "")
-    records = records.select(**numbers, event=event, tid=tid, rest=rest)
+    records = records.select("text", **numbers, event=event, tid=tid, rest=rest)
     spans = {key: pl.col(key).max() + 1000 for key in ("process_cpu", "helpers_cpu")}
     spans |= dict.fromkeys(
         ("f", "pts", "awaited"), pl.lit(records.filter(event="encode_stop").height)
     )
     spans |= {"t": pl.max("t") - pl.min("t") + 100, "cpu": pl.max("cpu").over("tid") + 10}
     with Path(path).open("wb") as file:
-        file.write("".join(f"{line}\n" for line in lines if line[0] == "#").encode())
+        file.write(f"{opening}\n".encode())
         laps = -(-frame_count // records.filter(event="encode_stop").height)
         records = records.with_columns(span.alias(f"{key}_span") for key, span in spans.items())
         for first in range(0, laps, 200):
             part = pl.DataFrame({"lap": range(first, min(laps, first + 200))}).join(
-                records, how="cross"
+                records, how="cross", maintain_order="left_right"
             )
             value = {key: pl.col(key) + pl.col("lap") * pl.col(f"{key}_span") for key in RUNNING}
             fields = [pl.format(f" {key}={{}}", value[key]).fill_null("") for key in RUNNING[2:]]
@@ -75,7 +75,8 @@ def write_recording(path, _, frame_count):
             ids, others = (
                 pl.col("rest").str.extract(r"^( tid=\d+ enc=\d+)(.*)", n) for n in (1, 2)
             )
-            text = pl.concat_str(head, ids, *fields, others)
+            # Settings have no frame, and stay as they are.
+            text = pl.concat_str(head, ids, *fields, others).fill_null(pl.col("text"))
             part.select(text).write_csv(file, include_header=False, quote_style="never")
 
 
