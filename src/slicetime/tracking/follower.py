@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from slicetime import limits
+from slicetime.arrays import Ints
 from slicetime.damage import Damage, Flaw
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Pipeline
@@ -16,7 +17,6 @@ from slicetime.tracking.clock import Clock
 from slicetime.tracking.pairing import Pairer, Samples
 from slicetime.tracking.repeats import RepeatFilter
 from slicetime.tracking.restarts import RepeatedOpeningFinder, RestartFinder
-from slicetime.tracking.search import Ints
 
 # Enough names to show the user what a trace holds.
 MAX_OTHER_EVENTS = 200

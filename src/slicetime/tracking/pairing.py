@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from slicetime import limits
+from slicetime.arrays import Ints, Mask
 from slicetime.damage import Damage, Flaw
 from slicetime.model.phase import Event, Match, Phase, spellings
 from slicetime.reading.events import Vocabulary
 from slicetime.tracking import search
-from slicetime.tracking.search import NOWHERE, Ints, Mask
+from slicetime.tracking.search import NOWHERE
 
 ABSENT = -1
 COLUMNS = ("frame", "t_us", "_code", "_epoch", "tid", "cpu")
@@ -167,12 +168,13 @@ class _Window:
     def _thread_keys(self) -> Ints:
         return search.as_keys(self.columns["tid"].astype(np.int64, copy=False))
 
-    @cached_property
-    def _frame_and_thread_keys(self) -> Ints:
-        if "tid" not in self.columns:
+    def _frame_and_thread_keys(self, starts: Ints, ends: Ints) -> Ints:
+        """Only at these positions, as the pairs of a whole batch are slow to number."""
+        if "tid" not in self.columns or not len(both := np.concatenate([starts, ends])):
             return self._frame_keys
-        threads = self._thread_keys
-        return search.as_keys(self._frame_keys * (int(threads.max()) + 1) + threads)
+        threads, keys = self._thread_keys.take(both), np.zeros_like(self._frame_keys)
+        keys[both] = search.as_keys(self._frame_keys.take(both) * (threads.max() + 1) + threads)
+        return keys
 
     def _note(self, phase: Phase, flaw: Flaw, ends: Ints) -> None:
         if len(ends):
@@ -185,7 +187,9 @@ class _Window:
         if not len(crossing) or not np.isin(crossing, tid[starts]).any():
             return latest
         every_end = self._all(phase.stop)
-        own = search.latest_with_key(starts, every_end, self._frame_and_thread_keys)
+        own = search.latest_with_key(
+            starts, every_end, self._frame_and_thread_keys(starts, every_end)
+        )
         own[tid[every_end] == ABSENT] = NOWHERE
         strangers = every_end[own == NOWHERE][::-1]
         taken_at = np.full(len(tid) + 1, len(tid))
@@ -219,7 +223,7 @@ class _Window:
     def _dequeue(self, phase: Phase, ends: Ints) -> Ints:
         every_start = self._all(phase.start)
         waiting = np.concatenate([self.open.get(phase.name, ends[:0]), self._new(phase.start)])
-        starts = search.oldest_open(waiting, ends, self._frame_and_thread_keys)
+        starts = search.oldest_open(waiting, ends, self._frame_and_thread_keys(waiting, ends))
         self._queues[phase.name] = waiting, ends[starts != NOWHERE]
         still_open = waiting[np.isin(waiting, starts, invert=True, kind="table")]
         self.open[phase.name] = still_open[-limits.REMEMBERED :]

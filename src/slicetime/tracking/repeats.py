@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from slicetime import limits
+from slicetime.arrays import Ints, Mask
 from slicetime.damage import Damage, Flaw
-from slicetime.tracking.search import Ints, Mask, as_keys, count_with_key, latest_with_key
+from slicetime.tracking.search import as_keys, count_with_key, latest_with_key
 
 # An odd 64-bit multiplier, which keeps a difference of frames from matching one of times.
 FRAME_MIX = 0x2545F4914F6CDD1D

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from slicetime.arrays import Ints
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Pipeline
 from slicetime.tracking.catalogue import Catalogue
-from slicetime.tracking.search import Ints, positions_of
+from slicetime.tracking.search import positions_of
 
 
 class RestartFinder:

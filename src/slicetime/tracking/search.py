@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from slicetime.arrays import Ints, Mask
 
 NOWHERE = -1
 
@@ -24,10 +22,13 @@ def positions_of(code: Ints, wanted: Sequence[int]) -> Ints:
 
 def as_keys(values: Ints) -> Ints:
     """Small numbers that are equal where `values` are."""
-    low = int(values.min())
-    if int(values.max()) - low <= 2 * len(values):
-        return values - low
-    return np.unique(values, return_inverse=True)[1]
+    highest = int(values.max())
+    keys = highest - values
+    # Only those far from the rest need sorting, such as a rare event's old frames.
+    if len(far := np.flatnonzero(values < highest - len(values))):
+        keys[far] = 0
+        keys[far] = keys.max() + 1 + np.unique(values[far], return_inverse=True)[1]
+    return keys
 
 
 def _packed(keys: Ints, positions: Ints) -> Ints:

@@ -96,7 +96,10 @@ def _by_encoder(records: pl.DataFrame | None) -> list[tuple[str | None, pl.DataF
         return []
     if "enc" not in records:
         return [(None, records)]
-    _check_count(records["enc"].n_unique(), limits.ENCODERS, "encoders")
+    encoders = records["enc"]
+    if not encoders.has_nulls() and (encoders == encoders[0]).all():
+        return [(encoders[0], records)]
+    _check_count(encoders.n_unique(), limits.ENCODERS, "encoders")
     return [
         (encoder, part) for (encoder,), part in records.partition_by("enc", as_dict=True).items()
     ]
