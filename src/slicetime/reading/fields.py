@@ -1,18 +1,23 @@
 """The one parser of `key=value` text, for records and for settings."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from slicetime import limits
+from slicetime.arrays import Ints
 from slicetime.errors import SlicetimeError
+from slicetime.reading.layouts import Layouts
+from slicetime.reading.ranges import MAX_DIGITS
 
 # Mail turns spaces into no-break spaces, which in Latin-1 decode to U+FFFD.
 BLANK = r"[ \t\xa0\ufffd]"
 WORD = r"""[^\s"'`\x00-\x1f\x7f\ufffd]+"""
 # A record's fields end at the first text that is not one of these.
 FIELD = rf"""[A-Za-z][\w.-]*=(?:"[^"]*"|{WORD})"""
-PAIR = r'(?:^|[\s\ufffd])[\w.-]+=(?:"[^"]*"|[^\s"\x01\ufffd]*)'
+PAIR = r'(?:^|[\s\ufffd])([\w.-]+)=("[^"]*"|[^\s"\x01\ufffd]*)'
 NUMERIC_FIELDS = ("cpu", "process_cpu", "pts", "bytes")
 OWN_COLUMNS = ("frame", "t_us", "event")
 
@@ -35,13 +40,52 @@ def field_columns(texts: pl.Series, only: Collection[str] | None = None) -> list
     pairs = key_values(texts).with_columns(pl.col("key").str.to_lowercase())
     if only is not None:
         pairs = pairs.filter(pl.col("key").is_in(only))
-    check_field_count(pairs["key"].n_unique())
     columns = []
-    for (key,), group in pairs.group_by("key", maintain_order=True):
-        values = typed(str(key), group["value"])
-        column = values.clear(len(texts)).scatter(group["index"], values)
-        columns.append(column.alias(f"{key}_field" if key in OWN_COLUMNS else str(key)))
+    for key, group in _by_key(pairs):
+        values = typed(key, group["value"])
+        columns.append(_column(key, values, group["index"].to_numpy(), len(texts)))
     return columns
+
+
+def simple_field_columns(texts: Layouts) -> list[pl.Series]:
+    """The same, where each pair is a space, a key without digits, `=` and a bare value."""
+    key_bytes, value_bytes = (pl.col(name).str.len_bytes() for name in ("key", "value"))
+    ends = (key_bytes + value_bytes + len(" =")).cum_sum().over("index")
+    columns = []
+    for key, group in _by_key(
+        key_values(texts.examples).with_columns(offset=ends - value_bytes, length=value_bytes)
+    ):
+        layouts, offsets, lengths = (
+            group["index"].to_numpy(),
+            texts.offsets.copy(),
+            np.zeros_like(texts.lengths),
+        )
+        offsets[layouts] += group["offset"].to_numpy()
+        lengths[layouts] = group["length"].to_numpy()
+        found, rows = replace(texts, offsets=offsets, lengths=lengths).only(lengths > 0)
+        if (
+            key in NUMERIC_FIELDS
+            and group["value"].str.contains(f"^[0-9]{{1,{MAX_DIGITS - 1}}}$").all()
+        ):
+            values = pl.Series(found.ranges().numbers())
+        else:
+            distinct, which = found.ranges().distinct()
+            values = typed(key, distinct.texts())[which]
+        columns.append(_column(key, values, rows, len(texts.of_line)))
+    return columns
+
+
+def _by_key(pairs: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+    check_field_count(pairs["key"].n_unique())
+    return [(str(key), group) for (key,), group in pairs.group_by("key", maintain_order=True)]
+
+
+def _column(key: str, values: pl.Series, rows: Ints, height: int) -> pl.Series:
+    """Null but in these `rows`. Of two values for a row, the later counts."""
+    which = np.full(height, len(values), np.uint32)
+    which[rows] = np.arange(len(values))
+    column = values.extend_constant(None, 1).rechunk()[pl.Series(which)]
+    return column.alias(f"{key}_field" if key in OWN_COLUMNS else key)
 
 
 def check_field_count(count: int) -> None:

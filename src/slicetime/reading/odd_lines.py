@@ -1,20 +1,22 @@
 """Reading settings, and lines that are joined, torn or oddly spaced."""
 
-from dataclasses import dataclass
+import re
+from typing import NamedTuple
 
 import polars as pl
 
 from slicetime.damage import Damage, Flaw
 from slicetime.reading.events import CHECKS, EventReader
-from slicetime.reading.fields import BLANK, FIELD, WORD, key_values
+from slicetime.reading.fields import BLANK, FIELD, PAIR, WORD
+from slicetime.reading.layouts import Layouts
 
-WORTH_A_LOOK = "(?i)[ft]=|slicetime"
+SETTINGS = rf"#{BLANK}*(?i:slicetime){BLANK}"
+PAIRS = re.compile(PAIR)
 HEAD = rf"(?i)f=[-+]?[0-9]+{BLANK}+t="
 RECORD = rf"(?i)^f=(?<frame>[-+]?[0-9]+){BLANK}+t=(?<t_us>[-+]?[0-9]+)(?<event_text>{BLANK}.*)"
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     line: int
     values: dict[str, str]
 
@@ -23,29 +25,35 @@ def read_odd_lines(
     lines: pl.DataFrame, events: EventReader, damage: Damage
 ) -> tuple[pl.DataFrame | None, list[Setting]]:
     """The records and the settings in rows of `_line` and `text`."""
-    text = pl.col("text")
+    text = lines["text"]
     start_lost = rf"(?i)(?:^|t=)[0-9]*{BLANK}(?:{events.vocabulary.pattern})$"
-    lines = lines.filter(text.str.contains(WORTH_A_LOOK) | text.str.contains(start_lost))
-    if lines.is_empty():
-        return None, []
+    # Most often there are only settings and other programs' messages.
+    if not (worth_a_look := text.str.contains(f"(?i)f=|{start_lost}")).any():
+        return None, _settings(lines)
+    lines = lines.with_columns(text.str.replace_all(HEAD, "\n$0").str.split("\n"))
+    records = _records(lines.filter(worth_a_look).explode("text"), start_lost, events, damage)
+    return records, _settings(lines.explode("text"))
 
+
+def _records(
+    pieces: pl.DataFrame, start_lost: str, events: EventReader, damage: Damage
+) -> pl.DataFrame:
+    """Of lines that are cut before each record."""
+    text = pl.col("text")
     before = text.shift()
-    pieces = (
-        lines.with_columns(text.str.replace_all(HEAD, "\n$0").str.split("\n"))
-        .explode("text")
-        .with_columns(
-            text.str.extract_groups(RECORD).struct.unnest(),
-            first=pl.col("_line").ne_missing(pl.col("_line").shift()),
-            # The end of a word like `crf`, unless the word is the end of another record.
-            glued=before.str.contains(r"[A-Za-z_]$")
-            & ~before.str.contains(rf"{HEAD}[0-9]+{BLANK}+{WORD}(?:{BLANK}+{FIELD})*$"),
-        )
+    pieces = pieces.with_columns(
+        text.str.extract_groups(RECORD).struct.unnest(),
+        first=pl.col("_line").ne_missing(pl.col("_line").shift()),
+        # The end of a word like `crf`, unless the word is the end of another record.
+        glued=before.str.contains(r"[A-Za-z_]$")
+        & ~before.str.contains(rf"{HEAD}[0-9]+{BLANK}+{WORD}(?:{BLANK}+{FIELD})*$"),
     )
-    meanings = events.read(pieces["event_text"])
+    event_lines = pieces["event_text"].fill_null("").str.join("\n").item() + "\n"
+    meanings = events.read(Layouts.of_lines(event_lines.encode()))
     pieces = pieces.select("_line", "text", "frame", "t_us", "first", "glued").hstack(meanings)
 
-    claims = ~pl.col("first") & (~pl.col("glued") | pl.col("_unmistakable").fill_null(False))
-    whole = pl.col("_whole").fill_null(False)
+    claims = ~pl.col("first") & (~pl.col("glued") | pl.col("_unmistakable"))
+    whole = pl.col("_whole")
     decimal = text.str.contains(rf"{HEAD}[0-9]+[.,][0-9]")
     cut_short = text.str.contains(rf"(?i)(?:^|[^\w])f=[0-9]*{BLANK}*t?\x01?$")
     remnant = pl.col("first") & (cut_short | text.str.contains(start_lost))
@@ -53,12 +61,15 @@ def read_odd_lines(
     damage.add(Flaw.TORN, pieces.filter(claims & ~whole & ~decimal | remnant)["_line"].to_list())
 
     numbers = pl.col("frame", "t_us").cast(pl.Int64, strict=False).fill_null(-1)
-    records = (
+    return (
         pieces.filter(claims & whole).with_columns(numbers).drop("text", "first", "glued", *CHECKS)
     )
-    settings = pieces.select("_line", text.str.extract(rf"(?i)#{BLANK}*slicetime{BLANK}(.*)"))
-    settings = settings.drop_nulls()
-    found = [Setting(line, {}) for line in settings["_line"]]
-    for index, key, value in key_values(settings["text"]).rows():
-        found[index].values[key] = value
-    return records, found
+
+
+def _settings(pieces: pl.DataFrame) -> list[Setting]:
+    texts = pieces["text"].str.extract(f"{SETTINGS}.*", 0)
+    lines = pieces["_line"].filter(texts.is_not_null())
+    return [
+        Setting(line, {key: value.strip('"') for key, value in PAIRS.findall(text)})
+        for line, text in zip(lines.to_list(), texts.drop_nulls().to_list(), strict=True)
+    ]

@@ -33,20 +33,17 @@ class Parsed:
 
 class Parser:
     def __init__(self, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> None:
-        self._unit = unit
-        # Two, so that one odd line does not empty the cache that the plain lines use.
-        self._plain_events = EventReader(vocabulary, all_fields=all_fields)
-        self._odd_events = EventReader(vocabulary, all_fields=all_fields)
+        self._unit, self._events = unit, EventReader(vocabulary, all_fields=all_fields)
 
     def parse(self, chunk: bytes) -> Parsed:
         if all_escaped := is_escaped(chunk):
             chunk = unescaped_chunk(chunk)
-        records, others = read_plain_lines(chunk, self._plain_events)
+        records, others = read_plain_lines(chunk, self._events)
         if not all_escaped:
             others = others.with_columns(unescaped(others["text"]))
         finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))
         damage = Damage()
-        more, settings = read_odd_lines(others, self._odd_events, damage)
+        more, settings = read_odd_lines(others, self._events, damage)
         if more is not None and not more.is_empty():
             records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
         records = in_microseconds(records, self._unit, damage)

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -91,9 +91,9 @@ class Reader:
         self._record_count += parsed.records.height
         self.damage.merge(parsed.damage, line)
         order = pl.int_range(first, self._record_count)
-        lines = pl.col("_line").cast(pl.Int64) + line
+        lines = pl.col("_line") + line
         records = parsed.records.with_columns(lines, _order=order).rechunk()
-        return Batch(records, [replace(each, line=each.line + line) for each in parsed.settings])
+        return Batch(records, [Setting(at + line, values) for at, values in parsed.settings])
 
     def _why_empty(self) -> str:
         names = ", ".join(map(name_of, self._sources))
