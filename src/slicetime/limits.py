@@ -1,5 +1,7 @@
 """Bounds on what one input may hold, each well above real use."""
 
+from slicetime.errors import SlicetimeError
+
 # x264 runs at most 128 threads, so no real start waits this many later ones for its end.
 REMEMBERED = 4096
 ENCODERS = 1000
@@ -14,3 +16,8 @@ RECORDS_IN_MEMORY, PART_RECORDS = 400_000, 150_000
 
 SETTINGS = 1000
 REPORT_BYTES = 256 << 20
+
+
+def check(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise SlicetimeError(f"the trace has more than {limit:,} {what}; read a part of it")

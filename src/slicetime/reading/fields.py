@@ -17,7 +17,7 @@ BLANK = r"[ \t\xa0\ufffd]"
 WORD = r"""[^\s"'`\x00-\x1f\x7f\ufffd]+"""
 # A record's fields end at the first text that is not one of these.
 FIELD = rf"""[A-Za-z][\w.-]*=(?:"[^"]*"|{WORD})"""
-PAIR = r'(?:^|[\s\ufffd])([\w.-]+)=("[^"]*"|[^\s"\x01\ufffd]*)'
+PAIR = r'(?:^|[\s\ufffd])[\w.-]+=(?:"[^"]*"|[^\s"\x01\ufffd]*)'
 NUMERIC_FIELDS = ("cpu", "process_cpu", "pts", "bytes")
 OWN_COLUMNS = ("frame", "t_us", "event")
 

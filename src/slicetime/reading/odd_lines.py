@@ -1,38 +1,29 @@
-"""Reading settings, and lines that are joined, torn or oddly spaced."""
-
-import re
-from typing import NamedTuple
+"""Reading lines that are joined, torn or oddly spaced."""
 
 import polars as pl
 
 from slicetime.damage import Damage, Flaw
 from slicetime.reading.events import CHECKS, EventReader
-from slicetime.reading.fields import BLANK, FIELD, PAIR, WORD
+from slicetime.reading.fields import BLANK, FIELD, WORD
 from slicetime.reading.layouts import Layouts
+from slicetime.reading.settings import Settings, read_settings
 
-SETTINGS = rf"#{BLANK}*(?i:slicetime){BLANK}"
-PAIRS = re.compile(PAIR)
 HEAD = rf"(?i)f=[-+]?[0-9]+{BLANK}+t="
 RECORD = rf"(?i)^f=(?<frame>[-+]?[0-9]+){BLANK}+t=(?<t_us>[-+]?[0-9]+)(?<event_text>{BLANK}.*)"
 
 
-class Setting(NamedTuple):
-    line: int
-    values: dict[str, str]
-
-
 def read_odd_lines(
     lines: pl.DataFrame, events: EventReader, damage: Damage
-) -> tuple[pl.DataFrame | None, list[Setting]]:
+) -> tuple[pl.DataFrame | None, list[Settings]]:
     """The records and the settings in rows of `_line` and `text`."""
     text = lines["text"]
     start_lost = rf"(?i)(?:^|t=)[0-9]*{BLANK}(?:{events.vocabulary.pattern})$"
     # Most often there are only settings and other programs' messages.
     if not (worth_a_look := text.str.contains(f"(?i)f=|{start_lost}")).any():
-        return None, _settings(lines)
+        return None, read_settings(lines)
     lines = lines.with_columns(text.str.replace_all(HEAD, "\n$0").str.split("\n"))
     records = _records(lines.filter(worth_a_look).explode("text"), start_lost, events, damage)
-    return records, _settings(lines.explode("text"))
+    return records, read_settings(lines.explode("text"))
 
 
 def _records(
@@ -64,12 +55,3 @@ def _records(
     return (
         pieces.filter(claims & whole).with_columns(numbers).drop("text", "first", "glued", *CHECKS)
     )
-
-
-def _settings(pieces: pl.DataFrame) -> list[Setting]:
-    texts = pieces["text"].str.extract(f"{SETTINGS}.*", 0)
-    lines = pieces["_line"].filter(texts.is_not_null())
-    return [
-        Setting(line, {key: value.strip('"') for key, value in PAIRS.findall(text)})
-        for line, text in zip(lines.to_list(), texts.drop_nulls().to_list(), strict=True)
-    ]

@@ -12,8 +12,9 @@ import polars as pl
 from slicetime.damage import Damage, Flaw
 from slicetime.reading.escapes import is_escaped, unescaped, unescaped_chunk
 from slicetime.reading.events import EventReader, Vocabulary
-from slicetime.reading.odd_lines import Setting, read_odd_lines
+from slicetime.reading.odd_lines import read_odd_lines
 from slicetime.reading.plain_lines import read_plain_lines
+from slicetime.reading.settings import Settings
 
 TimeUnit = Literal["ns", "us", "ms"]
 
@@ -26,7 +27,7 @@ class Parsed:
     """Line numbers count from 0 at the chunk's start."""
 
     records: pl.DataFrame
-    settings: list[Setting]
+    settings: list[Settings]
     damage: Damage
     finished_lines: int
 
@@ -47,7 +48,7 @@ class Parser:
         if more is not None and not more.is_empty():
             records = pl.concat([records, more], how="diagonal").sort("_line", maintain_order=True)
         records = in_microseconds(records, self._unit, damage)
-        return Parsed(records, settings, damage, finished_lines)
+        return Parsed(records.rechunk(), settings, damage, finished_lines)
 
 
 def in_microseconds(records: pl.DataFrame, unit: TimeUnit, damage: Damage) -> pl.DataFrame:

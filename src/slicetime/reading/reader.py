@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from slicetime.damage import Damage, Flaw
 from slicetime.errors import SlicetimeError
 from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
 from slicetime.reading.events import Vocabulary
-from slicetime.reading.odd_lines import Setting
 from slicetime.reading.parser import Parsed, Parser, TimeUnit
+from slicetime.reading.settings import Settings
 from slicetime.reading.source import CutShortError, Source, check_readable, name_of
 
 PARSERS = 2
@@ -25,7 +26,7 @@ class Batch:
     """Records with `_line` and `_order` counted through the stream; None while a pipe is quiet."""
 
     records: pl.DataFrame | None
-    settings: Sequence[Setting] = ()
+    settings: Sequence[Settings] = ()
 
 
 class Reader:
@@ -90,10 +91,11 @@ class Reader:
         self._line += parsed.finished_lines
         self._record_count += parsed.records.height
         self.damage.merge(parsed.damage, line)
-        order = pl.int_range(first, self._record_count)
-        lines = pl.col("_line") + line
-        records = parsed.records.with_columns(lines, _order=order).rechunk()
-        return Batch(records, [Setting(at + line, values) for at, values in parsed.settings])
+        # An expression would wait for polars' threads, which the parsers keep busy.
+        lines = pl.Series("_line", parsed.records.drop_in_place("_line").to_numpy() + line)
+        order = pl.Series("_order", np.arange(first, self._record_count))
+        settings = [each._replace(lines=each.lines + line) for each in parsed.settings]
+        return Batch(parsed.records.hstack([lines, order]), settings)
 
     def _why_empty(self) -> str:
         names = ", ".join(map(name_of, self._sources))

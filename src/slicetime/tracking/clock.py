@@ -47,8 +47,9 @@ class Clock:
         jumps = np.flatnonzero((gaps < -STEP_BACK_US) | (gaps > STRAY_US)).tolist()
         if not jumps:
             self._previous_us = int(time[-1])
-            shifted = [pl.col("t_us") + self._shift_us] if self._shift_us else []
-            return records.with_columns(*shifted, _epoch=self._epoch)
+            if self._shift_us:
+                records = records.with_columns(pl.col("t_us") + self._shift_us)
+            return records.hstack([pl.Series("_epoch", np.full(len(time), self._epoch, np.int32))])
 
         keep, steps = np.ones(len(time), bool), np.zeros(len(time), np.int64)
         for at in jumps:

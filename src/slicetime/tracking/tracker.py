@@ -6,12 +6,11 @@ import polars as pl
 
 from slicetime import limits
 from slicetime.damage import Damage
-from slicetime.errors import SlicetimeError
-from slicetime.reading.odd_lines import Setting
 from slicetime.reading.reader import Reader
 from slicetime.reading.table import TableReader
 from slicetime.tracking.catalogue import Catalogue
 from slicetime.tracking.follower import Follower, Step, Stream
+from slicetime.tracking.waiting import WaitingSettings
 
 
 class Tracker:
@@ -21,27 +20,25 @@ class Tracker:
         self._shared_settings: dict[str, str] = {}
         self._stream = Stream(catalogue, self._shared_settings, reader.damage, reader.place)
         self._current: dict[str | None, Follower] = {}
-        # Settings wait for their encoder's next record, which may begin a new run.
-        self._waiting: dict[str | None, list[Setting]] = {}
+        self._waiting = WaitingSettings()
 
     def __iter__(self) -> Iterator[list[Step]]:
         """The steps of each batch: none while a pipe is quiet."""
         for batch in self.reader:
-            for setting in batch.settings:
-                self._waiting.setdefault(setting.values.get("enc"), []).append(setting)
+            self._waiting.begin_batch(batch.settings)
             steps = [
                 step
                 for encoder, records in _by_encoder(batch.records)
                 for step in self._follow(encoder, records)
             ]
-            self._condense_waiting()
+            self._share_settings()
             self.runs.sort(key=lambda run: run.order)
             for number, run in enumerate(self.runs, 1):
                 run.number = number
             yield steps
         for run in self._current.values():
-            self._settle(run, float("inf"))
-        self._condense_waiting()
+            self._settle(run)
+        self._share_settings()
         yield [step for run in self._current.values() for step in run.finish()]
 
     @property
@@ -66,29 +63,19 @@ class Tracker:
     def _begin(self, encoder: str | None, records: pl.DataFrame) -> Follower:
         run = self._current[encoder] = Follower(self._stream, encoder, records["_order"][0])
         self.runs.append(run)
-        _check_count(len(self._current), limits.ENCODERS, "encoders")
-        _check_count(len(self.runs), limits.RUNS, "runs")
+        limits.check(len(self._current), limits.ENCODERS, "encoders")
+        limits.check(len(self.runs), limits.RUNS, "runs")
         return run
 
-    def _settle(self, run: Follower, line: float) -> None:
-        waiting = self._waiting.pop(run.encoder, [])
-        for setting in waiting:
-            if setting.line <= line:
-                run.own_settings |= setting.values
-            else:
-                self._waiting.setdefault(run.encoder, []).append(setting)
-        _check_count(len(run.own_settings), limits.SETTINGS, "settings for one run")
+    def _settle(self, run: Follower, last_line: int | None = None) -> None:
+        run.own_settings |= self._waiting.take(run.encoder, last_line)
+        limits.check(len(run.own_settings), limits.SETTINGS, "settings for one run")
 
-    def _condense_waiting(self) -> None:
-        _check_count(len(self._waiting), limits.ENCODERS, "encoders")
-        for waiting in self._waiting.values():
-            values = {key: value for setting in waiting for key, value in setting.values.items()}
-            _check_count(len(values), limits.SETTINGS, "settings for one run")
-            waiting[:] = [Setting(waiting[0].line, values)]
-        # A settings line that no run has taken, and that names no encoder, holds for all of them.
+    def _share_settings(self) -> None:
+        """A settings line that no run has taken, and that names no encoder, holds for them all."""
+        self._waiting.end_batch()
         self._shared_settings.clear()
-        for setting in self._waiting.get(None, []):
-            self._shared_settings.update(setting.values)
+        self._shared_settings.update(self._waiting.unnamed)
 
 
 def _by_encoder(records: pl.DataFrame | None) -> list[tuple[str | None, pl.DataFrame]]:
@@ -99,12 +86,7 @@ def _by_encoder(records: pl.DataFrame | None) -> list[tuple[str | None, pl.DataF
     encoders = records["enc"]
     if not encoders.has_nulls() and (encoders == encoders[0]).all():
         return [(encoders[0], records)]
-    _check_count(encoders.n_unique(), limits.ENCODERS, "encoders")
+    limits.check(encoders.n_unique(), limits.ENCODERS, "encoders")
     return [
         (encoder, part) for (encoder,), part in records.partition_by("enc", as_dict=True).items()
     ]
-
-
-def _check_count(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise SlicetimeError(f"the trace has more than {limit:,} {what}; read a part of it")
