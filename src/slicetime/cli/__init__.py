@@ -138,6 +138,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Importing makes many objects and no garbage.
     gc.set_threshold(50_000)
+    # Once glibc has freed a block this large, it reuses smaller ones without new page faults.
+    bytes(16 << 20)
     status = run(sys.argv[1:])
     # Spares the interpreter a last walk over everything that polars and matplotlib imported.
     gc.freeze()

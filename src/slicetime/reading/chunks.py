@@ -10,7 +10,7 @@ from slicetime.reading.escapes import is_escaped
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 8 << 20, 150_000
+CHUNK_BYTES, CHUNK_ROWS = 12 << 20, 150_000
 # Escaped and odd lines are copied several times on their way.
 ODD_CHUNK_BYTES = 2 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
@@ -84,7 +84,7 @@ def _without_nuls(block: bytes) -> bytes:
 
 
 def _with_newlines(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Progress text ends in a CR alone, which polars does not take for the end of a line."""
+    """Progress text ends in a CR alone, and lines are cut at newlines."""
     after_cr = False
     for block in filter(None, blocks):
         text, after_cr = block.removeprefix(b"\n") if after_cr else block, block.endswith(b"\r")

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from slicetime.reading.fields import BLANK, FIELD, WORD, field_columns, simple_field_columns
-from slicetime.reading.layouts import Layouts
+from slicetime.reading.layouts import SIZES, Layouts
+from slicetime.reading.memo import Memo
 
 # The summary needs only the fields that tell threads and encoders apart.
 PAIRING_FIELDS = ("tid", "enc")
@@ -19,7 +20,6 @@ _OWN, _HEAD, _COUNTERS = pl.col("own"), pl.col("head"), pl.col("counters")
 _SIMPLE = _COUNTERS.str.contains(COUNTERS) & ~_COUNTERS.str.contains(PAIRING)
 CHECKS = ("_whole", "_unmistakable")
 OWN = ("event", "_code", "_mark", *CHECKS)
-MAX_KNOWN_TEXTS = 20_000
 
 
 class Vocabulary:
@@ -44,16 +44,13 @@ class Vocabulary:
 
 
 class EventReader:
-    """A trace repeats the same few texts, so each is read once and then looked up."""
-
     def __init__(self, vocabulary: Vocabulary, *, all_fields: bool) -> None:
         self.vocabulary, self._all_fields = vocabulary, all_fields
-        # One attribute for both, so that the parsing threads never see half an update.
-        self._known: tuple[dict[str, int], pl.DataFrame] = {}, pl.DataFrame()
+        self._recalled, self._pieces = Memo(self._meanings), Memo(_head_and_counters)
 
     def read(self, texts: Layouts) -> pl.DataFrame:
         """A row for each text: `_code`, `_mark`, the fields and the `CHECKS`."""
-        heads, counters = texts.split(_head_and_counters(texts.examples)).values()
+        heads, counters = texts.split(self._pieces(texts.examples)).values()
         examples, which = heads.ranges().distinct()
         rows = pl.Series(which.astype("uint32"))
         # Some columns agree for all texts, and repeating a value is quicker than gathering it.
@@ -74,20 +71,6 @@ class EventReader:
             meanings.drop_in_place("event")
         return [c for c in meanings if c.name in OWN or c.count()]
 
-    def _recalled(self, texts: pl.Series) -> pl.DataFrame:
-        if len(texts) > MAX_KNOWN_TEXTS:
-            return self._meanings(texts)
-        row_of, meanings = self._known
-        if len(row_of) > MAX_KNOWN_TEXTS:
-            row_of, meanings = {}, pl.DataFrame()
-        wanted = texts.to_list()
-        if (new := set(wanted) - row_of.keys()) or not row_of:
-            more = self._meanings(pl.Series(list(new), dtype=pl.String))
-            row_of = row_of | {text: row for row, text in enumerate(new, len(row_of))}
-            meanings = pl.concat([meanings, more], how="diagonal", rechunk=True)
-            self._known = row_of, meanings
-        return meanings[pl.Series([row_of[text] for text in wanted], dtype=pl.UInt32)]
-
     def _meanings(self, texts: pl.Series) -> pl.DataFrame:
         meanings = _interpret(texts, self.vocabulary)
         only = None if self._all_fields else PAIRING_FIELDS
@@ -106,6 +89,7 @@ def _head_and_counters(texts: pl.Series) -> pl.DataFrame:
         .with_columns(counters=_OWN.str.strip_prefix(_HEAD).str.strip_chars_end('"\x01'))
         .with_columns(counters=pl.when(_SIMPLE).then(_COUNTERS))
         .select(pl.when(_COUNTERS.is_null()).then(_OWN).otherwise(_HEAD).alias("head"), _COUNTERS)
+        .with_columns(SIZES)
         .collect(engine="in-memory")
     )
 

@@ -14,6 +14,9 @@ import polars as pl
 from slicetime.arrays import Ints, Mask
 from slicetime.reading.ranges import Ranges
 
+SIZES = pl.col(pl.String).str.len_bytes().fill_null(0).cast(pl.Int64).name.suffix("_bytes")
+AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+
 
 @dataclass(frozen=True)
 class Layouts:
@@ -23,6 +26,7 @@ class Layouts:
     of_line: Ints
     """Each line's layout. The rest has an entry for each layout."""
     examples: pl.Series
+    """With zeros for digits."""
     offsets: Ints
     """Where in the line the text begins, in bytes."""
     lengths: Ints
@@ -32,7 +36,7 @@ class Layouts:
         lines = Ranges.lines(chunk)
         examples, of_line = lines.distinct(ignoring_digits=True)
         offsets = np.zeros_like(examples.starts)
-        return Layouts(lines, of_line, examples.texts(), offsets, examples.lengths)
+        return Layouts(lines, of_line, examples.texts(AS_ZEROS), offsets, examples.lengths)
 
     def ranges(self) -> Ranges:
         starts = self.offsets.take(self.of_line)
@@ -40,11 +44,10 @@ class Layouts:
         return Ranges(self.lines.chunk, starts, self.lengths.take(self.of_line))
 
     def split(self, pieces: pl.DataFrame) -> dict[str, Layouts]:
-        """Cut every text as its example is cut: into these columns, from its first byte on."""
+        """Cut every text as its example is cut: into these strings, which have their `SIZES`."""
         parts, offsets = {}, self.offsets
-        sizes = pieces.select(pl.all().str.len_bytes().fill_null(0).cast(pl.Int64))
-        for piece, size in zip(pieces, sizes, strict=True):
-            lengths = size.to_numpy()
+        for piece in (column for column in pieces if column.dtype == pl.String):
+            lengths = pieces[f"{piece.name}_bytes"].to_numpy()
             parts[piece.name] = replace(self, examples=piece, offsets=offsets, lengths=lengths)
             offsets = offsets + lengths
         return parts

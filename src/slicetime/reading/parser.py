@@ -12,8 +12,9 @@ import polars as pl
 from slicetime.damage import Damage, Flaw
 from slicetime.reading.escapes import is_escaped, unescaped, unescaped_chunk
 from slicetime.reading.events import EventReader, Vocabulary
+from slicetime.reading.layouts import Layouts
 from slicetime.reading.odd_lines import read_odd_lines
-from slicetime.reading.plain_lines import read_plain_lines
+from slicetime.reading.plain_lines import PlainLines
 from slicetime.reading.settings import Settings
 
 TimeUnit = Literal["ns", "us", "ms"]
@@ -35,11 +36,12 @@ class Parsed:
 class Parser:
     def __init__(self, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> None:
         self._unit, self._events = unit, EventReader(vocabulary, all_fields=all_fields)
+        self._plain = PlainLines(self._events)
 
     def parse(self, chunk: bytes) -> Parsed:
         if all_escaped := is_escaped(chunk):
             chunk = unescaped_chunk(chunk)
-        records, others = read_plain_lines(chunk, self._events)
+        records, others = self._plain.read(Layouts.of_lines(chunk))
         if not all_escaped:
             others = others.with_columns(unescaped(others["text"]))
         finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from slicetime.reading.events import CHECKS, EventReader
-from slicetime.reading.layouts import Layouts
+from slicetime.reading.layouts import SIZES, Layouts
+from slicetime.reading.memo import Memo
 from slicetime.reading.ranges import MAX_DIGITS
 
 NUMBER = f"[0-9]{{1,{MAX_DIGITS}}}"
@@ -31,22 +32,30 @@ FITS = pl.all_horizontal(
 GLUED = _PREFIX.str.contains(r"[A-Za-z_]$")
 
 
-def read_plain_lines(chunk: bytes, events: EventReader) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records of the plain lines, and the `_line` and `text` of all others."""
-    every = Layouts.of_lines(chunk)
-    pieces = every.examples.to_frame().select(AT_FRAME).select(PIECES)
-    fits, glued = pieces.select(fits=FITS, glued=GLUED)
-    fitting, lines = every.only(fits.to_numpy())
-    parts = fitting.split(pieces)
-    columns = {name: parts[name].ranges().numbers() for name in ("frame", "t_us")}
-    meanings = events.read(parts["event_text"])
-    plain, unmistakable = map(meanings.drop_in_place, CHECKS)
-    records = pl.DataFrame({"_line": lines, **columns}).hstack(meanings)
+class PlainLines:
+    def __init__(self, events: EventReader) -> None:
+        self._events, self._pieces = events, Memo(_pieces)
 
-    if (glued & fits).any():
-        plain &= unmistakable | ~glued[fitting.of_line]
-    records = records if plain.all() else records.filter(plain)
-    left = np.ones(len(every.of_line), bool)
-    left[records["_line"].to_numpy()] = False
-    others = np.flatnonzero(left)
-    return records, pl.DataFrame({"_line": others, "text": every.lines.take(others).texts()})
+    def read(self, every: Layouts) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The records of the plain lines, and the `_line` and `text` of all others."""
+        pieces = self._pieces(every.examples)
+        fits, glued = pieces["fits"].to_numpy(), pieces["glued"].to_numpy()
+        fitting, lines = every.only(fits)
+        parts = fitting.split(pieces)
+        columns = {name: parts[name].ranges().numbers() for name in ("frame", "t_us")}
+        meanings = self._events.read(parts["event_text"])
+        plain, unmistakable = map(meanings.drop_in_place, CHECKS)
+        records = pl.DataFrame({"_line": lines, **columns}).hstack(meanings)
+
+        if (glued & fits).any():
+            plain &= unmistakable | pl.Series(~glued.take(fitting.of_line))
+        records = records if plain.all() else records.filter(plain)
+        left = np.ones(len(every.of_line), bool)
+        left[records["_line"].to_numpy()] = False
+        others = np.flatnonzero(left)
+        return records, pl.DataFrame({"_line": others, "text": every.lines.take(others).texts()})
+
+
+def _pieces(examples: pl.Series) -> pl.DataFrame:
+    pieces = examples.to_frame().select(AT_FRAME).select(PIECES)
+    return pieces.with_columns(SIZES, fits=FITS, glued=GLUED)

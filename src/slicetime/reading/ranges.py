@@ -19,13 +19,13 @@ INSIDE = np.tri(WIDEST + 1, WIDEST, -1, np.uint8)
 MIX = np.cumprod(np.full(WIDEST // 8 + 1, 0x9E3779B97F4A7C15, np.uint64))
 SLOT_BITS = 16
 # So many rows stay in the CPU's cache.
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 16_384
 
 
 @dataclass(frozen=True)
 class Ranges:
     chunk: bytes
-    """Valid UTF-8, with `WIDEST` spare bytes on either side."""
+    """Valid UTF-8, of `WIDEST` bytes or more."""
     starts: Ints
     lengths: Ints
 
@@ -35,18 +35,19 @@ class Ranges:
         if np.frombuffer(chunk, np.uint8).max(initial=0) >= 128:
             # A very long line may have been cut inside a character.
             chunk = chunk.decode(errors="replace").encode()
-        spare, newline = bytes(WIDEST), b"" if chunk.endswith(b"\n") else b"\n"
-        chunk = b"".join([spare, chunk, newline, spare])
         ends = np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
-        starts = np.append(WIDEST, ends[:-1] + 1)
-        return Ranges(chunk, starts, ends - starts)
+        if not chunk.endswith(b"\n"):
+            ends = np.append(ends, len(chunk))
+        starts = np.append(0, ends[:-1] + 1)
+        return Ranges(chunk.ljust(WIDEST), starts, ends - starts)
 
     def take(self, rows: Ints) -> Ranges:
         return Ranges(self.chunk, self.starts.take(rows), self.lengths.take(rows))
 
-    def texts(self) -> pl.Series:
+    def texts(self, translation: bytes | None = None) -> pl.Series:
         edges = zip(self.starts.tolist(), (self.starts + self.lengths).tolist(), strict=True)
-        return pl.Series([self.chunk[a:b] for a, b in edges], dtype=pl.Binary).cast(pl.String)
+        texts = [self.chunk[start:end].translate(translation) for start, end in edges]
+        return pl.Series(texts, dtype=pl.Binary).cast(pl.String)
 
     def numbers(self) -> Ints:
         """Of ranges that hold only digits, up to `MAX_DIGITS`. One too large comes out negative."""
@@ -99,7 +100,12 @@ class Ranges:
     def _rows(self, starts: Ints, width: int) -> NDArray[np.uint8]:
         """The `width` bytes from each start. As one item, they are copied in one go."""
         windows = np.ndarray(len(self.chunk) - width + 1, f"V{width}", self.chunk, strides=(1,))
-        return windows[starts].view(np.uint8).reshape(-1, width)
+        inside = starts.clip(0, len(windows) - 1)
+        rows: NDArray[np.uint8] = windows[inside].view(np.uint8).reshape(-1, width)
+        # A row that juts out of the chunk gets other bytes there, which lie outside its range.
+        for row in np.flatnonzero(inside != starts):
+            rows[row] = np.roll(rows[row], inside[row] - starts[row])
+        return rows
 
 
 def _width(length: int) -> int:
