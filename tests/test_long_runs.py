@@ -93,3 +93,23 @@ def test_a_large_perfetto_export_suggests_frames(slicetime, monkeypatch):
     assert slicetime(*command).err == ""
     monkeypatch.setattr(perfetto, "MANY_SPANS", 1000)
     assert "--frames" in slicetime(*command).err
+
+
+def test_a_full_disk_is_named(slicetime, in_parts, monkeypatch):
+    def full(*_, **__):
+        raise OSError("No space left on device")
+
+    in_parts()
+    monkeypatch.setattr("polars.DataFrame.write_ipc_stream", full)
+    assert "No space left on device); set TMPDIR" in slicetime("stats", TRACE).refusal
+
+
+def test_a_long_track_keeps_its_extremes(write, in_parts, monkeypatch):
+    path = write(stream(30, 3000, pause=(700, 10**6), slow=range(2000, 2200)))
+    whole = load(path).tracks["fps"].data
+    in_parts()
+    monkeypatch.setattr(limits, "PART_RECORDS", 5000)
+    thinned = load(path).tracks["fps"].data
+    assert thinned.height < whole.height / 2
+    assert thinned["t_us"].is_sorted()
+    assert (thinned["value"].min(), thinned["value"].max()) == (0, whole["value"].max())

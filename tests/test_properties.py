@@ -10,8 +10,9 @@ from schedules import model_summary, schedule
 from slicetime.damage import Damage
 from slicetime.reading.escapes import unescaped
 from slicetime.reading.events import EventReader
+from slicetime.reading.layouts import Layouts
 from slicetime.reading.odd_lines import read_odd_lines
-from slicetime.reading.plain_lines import read_plain_lines
+from slicetime.reading.plain_lines import PlainLines
 from support import corpus, program, summarise, vocabulary
 
 MODES = ["frame", "sliced", "single"]
@@ -69,10 +70,10 @@ def test_a_line_taken_as_plain_reads_the_same_as_an_odd_one(seed, lines_per_chun
             line = line[:at] + random.choice(pieces) + line[at + random.choice([0, 0, 1, 5]) :]
         return line
 
-    taken = 0
+    taken, plain = 0, PlainLines(events)
     for _ in range(max(1, 300 // lines_per_chunk)):
         lines = [damaged(random.choice(sound)) for _ in range(lines_per_chunk)]
-        quick, _ = read_plain_lines(text_of(lines).encode(), events)
+        quick, _ = plain.read(Layouts.of_lines(text_of(lines).encode()))
         if quick.height:
             same = pl.DataFrame({"text": lines}).with_row_index("_line")[quick["_line"]]
             same = same.with_columns(unescaped(same["text"]))

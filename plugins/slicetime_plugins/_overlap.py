@@ -1,5 +1,6 @@
 """Arithmetic on spans, for the metrics."""
 
+import numpy as np
 import polars as pl
 
 from slicetime import Run
@@ -31,6 +32,7 @@ def thinned(series: pl.DataFrame, part: Run, run: Run) -> pl.DataFrame:
     """A long run's track keeps, of each part, only the extremes of some stretches."""
     if part is run:
         return series
-    value, stretch = pl.col("value"), pl.int_range(pl.len()) * STRETCHES // pl.len()
-    is_extreme = ((value == value.max()) | (value == value.min())) & value.is_first_distinct()
-    return series.with_columns(stretch=stretch).filter(is_extreme.over("stretch")).drop("stretch")
+    values = series["value"].to_numpy()
+    stretches = filter(len, np.array_split(np.arange(len(values)), STRETCHES))
+    rows = {row for s in stretches for row in s[[values[s].argmin(), values[s].argmax()]]}
+    return series[np.array(sorted(rows), np.int64)]

@@ -12,7 +12,7 @@ EVENT_NAMES = 10_000
 FIELD_NAMES = 64
 
 # Beyond this many records, runs go to disk in parts, and are worked on a part at a time.
-RECORDS_IN_MEMORY, PART_RECORDS = 400_000, 150_000
+RECORDS_IN_MEMORY, PART_RECORDS = 400_000, 120_000
 
 SETTINGS = 1000
 REPORT_BYTES = 256 << 20

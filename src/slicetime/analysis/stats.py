@@ -84,7 +84,7 @@ def run_stats(run: Run) -> Stats:
     call, latency, by_type, split = Tally(), Tally(), _ByType(), _Split()
     for part in run.parts():
         for name, tally in phases.items():
-            tally.add(part.phase(name)["duration_us"])
+            tally.add(tables_of(part).durations(name))
         if "pts" in run.fields or "type" in run.fields:
             pictures = tables_of(part).pictures()
             latency.add(pictures["pts_latency_us"])

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from operator import attrgetter
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -93,8 +96,9 @@ def _narrow(table: pl.DataFrame) -> pl.DataFrame:
     narrowed = []
     for column in table:
         if column.dtype == pl.Int64 and column.name not in ("t_us", "start_us"):
-            small = column.cast(pl.Int32, strict=False)
-            column = small if small.null_count() == column.null_count() else column
+            # Checking the extremes is much quicker than a cast that checks every value.
+            if all(-(2**31) <= cast(int, end or 0) < 2**31 for end in (column.min(), column.max())):
+                column = column.cast(pl.Int32, wrap_numerical=True)
         elif column.name == "enc":
             continue
         narrowed.append(column)
@@ -124,19 +128,23 @@ class LimitCheck:
 
 def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:
     stores: dict[Follower, Store] = {}
-    parts: dict[Follower, list[Part]] = defaultdict(list)
-    check, spill = LimitCheck(), None
-    for steps in batches:
-        for step in steps:
-            check.count(step.records)
-            stores.setdefault(step.run, Store(step.run)).add(step)
-        while check.held > (limits.PART_RECORDS if spill else limits.RECORDS_IN_MEMORY):
-            fullest, spill = max(stores.values(), key=lambda store: store.held), spill or Spill()
-            check.held -= fullest.held
-            parts[fullest.run].append(fullest.cut().spilled(spill))
+    parts: dict[Follower, list[Future[Part]]] = defaultdict(list)
+    check, spill, writing = LimitCheck(), None, None
+    with ThreadPoolExecutor(1) as writer:
+        for steps in batches:
+            for step in steps:
+                check.count(step.records)
+                stores.setdefault(step.run, Store(step.run)).add(step)
+            while check.held > (limits.PART_RECORDS if spill else limits.RECORDS_IN_MEMORY):
+                if writing:
+                    # Parts must not pile up before a slow disk, or a full one.
+                    writing.result()
+                fullest, spill = max(stores.values(), key=attrgetter("held")), spill or Spill()
+                check.held -= fullest.held
+                parts[fullest.run].append(writing := writer.submit(fullest.cut().spilled, spill))
     runs: list[Run] = []
     origin = Origin(title, plugins, runs)
     for store in sorted(stores.values(), key=lambda store: store.run.number):
         last = [store.cut()] if store.held else []
-        runs.append(store.build(parts[store.run] + last, origin))
+        runs.append(store.build([part.result() for part in parts[store.run]] + last, origin))
     return list(runs)

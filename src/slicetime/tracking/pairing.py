@@ -44,13 +44,17 @@ class Samples:
         }
         tid, cpu = self.columns.get("tid"), self.columns.get("cpu")
         if tid is not None:
-            table["tid"] = pl.Series(tid[stops]).replace(ABSENT, None)
+            table["tid"] = _null_unless(tid[stops] != ABSENT, tid[stops])
         if cpu is not None:
             known = (cpu[starts] >= 0) & (cpu[stops] >= cpu[starts])
             if tid is not None:
                 known &= tid[starts] == tid[stops]
-            table["cpu_us"] = pl.Series(cpu[stops] - cpu[starts]).set(pl.Series(~known), None)
+            table["cpu_us"] = _null_unless(known, cpu[stops] - cpu[starts])
         return pl.DataFrame(table)
+
+
+def _null_unless(known: Mask, values: Ints) -> pl.Series:
+    return pl.Series(values) if known.all() else pl.Series(values).set(pl.Series(~known), None)
 
 
 class Pairer:

@@ -31,7 +31,7 @@ class Spill:
         self._count += 1
         path = self._folder / f"{self._count}.arrow"
         try:
-            table.write_ipc(path, compression="lz4")
+            table.write_ipc_stream(path, compression="lz4")
         except (OSError, pl.exceptions.PolarsError) as error:
             raise SlicetimeError(
                 f"a long trace needs room in {self._folder.parent} ({error}); set TMPDIR"
@@ -56,7 +56,7 @@ class Part:
 
     def table(self, name: str) -> pl.DataFrame:
         found = self.tables[name]
-        return pl.read_ipc(found) if isinstance(found, Path) else found
+        return pl.read_ipc_stream(found) if isinstance(found, Path) else found
 
     def spilled(self, spill: Spill) -> Self:
         tables = {

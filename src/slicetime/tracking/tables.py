@@ -40,6 +40,11 @@ class Tables:
             else replace(self, parts=self.parts[:1])._spans(self.phases[0]).clear()
         )
 
+    def durations(self, phase: str) -> pl.Series:
+        if not self.count(phase):
+            return pl.Series(dtype=pl.Int64)
+        return table_of(self.parts, phase)["duration_us"]
+
     def events(self) -> pl.DataFrame:
         records = self.records
         fields = sorted(c.name for c in records if c.name not in OWN_COLUMNS and c.count())
@@ -49,8 +54,10 @@ class Tables:
 
     def occurrences(self, *events: Event | None) -> pl.DataFrame:
         """The records of these events, with `pts` and `bytes` even if the trace has none."""
-        names = [name for event in events for name in spellings(event)]
-        return _occurrences(table_of(self.parts, RECORDS, pl.col("event").is_in(names)))
+        wanted = pl.col("event").is_in([name for event in events for name in spellings(event)])
+        if len(self.parts) > 1:
+            return _occurrences(table_of(self.parts, RECORDS, wanted))
+        return _occurrences(self.records).filter(wanted)
 
     def earlier(self) -> pl.DataFrame:
         """The last frames to go in before these records begin, as `occurrences` gives them."""
