@@ -70,7 +70,7 @@ def test_a_memo_reads_each_text_once_until_it_is_full(limit, monkeypatch):
 
 
 def test_counters_keep_their_values(write):
-    values = [0, 7, -5, 2**31 - 1, 2**31, -(2**31) - 1, 10**18 - 1, 2**63 - 1]
+    values = [0, 7, -5, 2**31 - 1, 2**31, -(2**31) - 1, 10**18 - 1, 2**63 - 1, 2**63]
     for value in values:
         text = "".join(
             f"\xe9{n} f={n} t={n} encode_start tid=1 pts=3 pts={pts} kind=k{n} bytes={n}\n"
@@ -78,7 +78,7 @@ def test_counters_keep_their_values(write):
         )
         assert load(write(text)).events["pts", "kind", "bytes"].rows() == [
             (1, "k0", 0),
-            (value, "k1", 1),
+            (value if value < 2**63 else None, "k1", 1),
             (22, "k2", 2),
         ]
 
