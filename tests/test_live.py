@@ -82,6 +82,13 @@ def test_any_rate_is_judged_by_its_own_clock(write, fps):
 def test_drops_are_counted_whatever_the_unit_of_pts(write, tick):
     live = live_of(write(stream(30, lost=range(200, 207), tick=tick)))
     assert (live["dropped_frames"], live["keeps_up"]) == (7, False)
+    assert live["late_frames"] == 0
+
+
+def test_a_source_whose_clock_is_a_little_slow_has_no_late_frames(write):
+    live = live_of(write(stream(29.97, 3000)), fps=30)
+    assert (live["keeps_up"], live["late_frames"]) == (True, 0)
+    assert live_of(write(stream(29.7, 3000)), fps=30)["late_frames"] > 2800
 
 
 def test_a_short_overload_in_a_long_run_is_found(write):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,7 +66,7 @@ class Trace:
         reader = Reader(self.sources, names, time_unit=unit, all_fields=all_fields, **reading)
         return Tracker(reader, catalogue)
 
-    def follow(self, tracker: Tracker) -> Iterator[list[Step]]:
+    def follow(self, tracker: Tracker) -> Generator[list[Step]]:
         from slicetime.tracking.hints import hints
 
         yield from tracker
@@ -79,7 +80,8 @@ class Trace:
     def runs(self) -> list[Run]:
         from slicetime.tracking.collect import collect_runs
 
-        return collect_runs(self.follow(self.tracker(all_fields=True)), self.title, self.plugins)
+        with closing(self.follow(self.tracker(all_fields=True))) as batches:
+            return collect_runs(batches, self.title, self.plugins)
 
     def run(self, number: int | None, option: str = "--run N") -> Run:
         """Without a number, the first, with a warning if more follow."""

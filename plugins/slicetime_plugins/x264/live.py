@@ -60,6 +60,8 @@ class Stream:
     _last_output: tuple[int, float, int] | None = None
     """Its time, its backlog, and how many in a row have been late."""
     _is_behind: bool = False
+    _dropped_before_us: dict[int, int] = field(default_factory=dict)
+    """How many pictures were dropped before each of those given since the last output."""
 
     def feed(self, run: Run, caller: Caller) -> None:
         """What it has seen already is passed over."""
@@ -125,6 +127,7 @@ class Stream:
                 self.drops.append(Episode(since_us, 0))
             self.drops[-1].duration_us = until_us - self.drops[-1].t_us
             self.drops[-1].amount += int(lost[at])
+            self._dropped_before_us[int(times_us[at + 1])] = int(lost[at])
 
         excess_us = gaps_us - steps * period_us * (1 + DRIFT)
         self.start_up_us = _backlog(excess_us[starting], self.start_up_us)[-1]
@@ -159,7 +162,13 @@ class Stream:
         times_us, period_us = outputs["t_us"].to_numpy(), 1e6 / self.fps
         last_us, backlog_us, burst = self._last_output or (times_us[0], 0.0, 0)
         gaps_us = np.diff(times_us, prepend=last_us)
-        backlogs_us = _backlog(gaps_us - period_us, backlog_us)[1:]
+        # Neither a slow clock nor a dropped picture is ever made up for, or makes a frame late.
+        in_step = abs(gaps_us / period_us - 1) < 0.5
+        excess_us = gaps_us - period_us * (1 + DRIFT * in_step)
+        for given_us in [t_us for t_us in self._dropped_before_us if t_us <= times_us[-1]]:
+            lost = self._dropped_before_us.pop(given_us)
+            excess_us[np.searchsorted(times_us, given_us)] -= lost * period_us
+        backlogs_us = _backlog(excess_us, backlog_us)[1:]
         late = backlogs_us > period_us
         bursts = [end - first + burst * (first == 0) for first, end in _stretches(late)]
         self._last_output = int(times_us[-1]), float(backlogs_us[-1]), bursts[-1] if late[-1] else 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -40,7 +40,7 @@ class Traces(Trace):
         super().__init__(logs or [STDIN], phases or (), Plugins(plugins or (), readers), time_unit)
         self._progress, self._interrupted = progress, False
 
-    def follow(self, tracker: Tracker) -> Iterator[list[Step]]:
+    def follow(self, tracker: Tracker) -> Generator[list[Step]]:
         def interrupt(*_: object) -> None:
             self._interrupted = True
             tracker.reader.stop.set()
