@@ -39,6 +39,21 @@ def test_stats_are_exact(slicetime, in_parts):
     assert slicetime("stats", TRACE).out == whole
 
 
+def test_the_first_part_is_no_larger_than_the_rest(in_parts, monkeypatch):
+    in_parts()
+    monkeypatch.setattr(limits, "RECORDS_IN_MEMORY", 3000)
+    first, *others = (part.events.height for part in load(TRACE).parts())
+    assert first < 1.2 * max(others)
+
+
+def test_a_run_of_a_few_parts_needs_no_disk(slicetime, in_parts, monkeypatch):
+    whole = slicetime("diagnose", TRACE).out
+    in_parts()
+    monkeypatch.setattr(limits, "RECORDS_IN_MEMORY", 10**6)
+    monkeypatch.delattr("polars.DataFrame.write_ipc_stream")
+    assert slicetime("diagnose", TRACE).out == whole
+
+
 def test_a_plugin_still_gets_whole_tables(in_parts):
     whole = load(TRACE)
     in_parts()

@@ -11,7 +11,7 @@ RUNS = 10_000
 EVENT_NAMES = 10_000
 FIELD_NAMES = 64
 
-# Beyond this many records, runs go to disk in parts, and are worked on a part at a time.
+# Runs are kept in parts. Beyond this many records those go to disk, and are worked on one by one.
 RECORDS_IN_MEMORY, PART_RECORDS = 400_000, 120_000
 
 SETTINGS = 1000

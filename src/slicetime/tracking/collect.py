@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import cached_property
 from operator import attrgetter
 from typing import cast
 
@@ -126,25 +127,54 @@ class LimitCheck:
         check_room(self.held)
 
 
+class Shelf:
+    """Each run's parts: in memory while they are few, and after that on disk."""
+
+    def __init__(self, writer: Executor) -> None:
+        self._writer, self._records = writer, 0
+        self._parts: dict[Follower, list[Part]] = defaultdict(list)
+        self._in_memory: list[tuple[list[Part], int]] = []
+        self._writing: Future[None] | None = None
+
+    def put(self, run: Follower, part: Part) -> None:
+        # Waiting here keeps parts from piling up before a slow disk, or a full one.
+        parts = self.parts_of(run)
+        self._in_memory.append((parts, len(parts)))
+        parts.append(part)
+        self._records += part.heights[RECORDS]
+        if self._records > limits.RECORDS_IN_MEMORY:
+            self._writing = self._writer.submit(self._write, self._spill)
+
+    def parts_of(self, run: Follower) -> list[Part]:
+        if self._writing:
+            self._writing.result()
+        return self._parts[run]
+
+    @cached_property
+    def _spill(self) -> Spill:
+        return Spill()
+
+    def _write(self, spill: Spill) -> None:
+        while self._in_memory:
+            parts, at = self._in_memory.pop()
+            parts[at] = parts[at].spilled(spill)
+
+
 def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:
     stores: dict[Follower, Store] = {}
-    parts: dict[Follower, list[Future[Part]]] = defaultdict(list)
-    check, spill, writing = LimitCheck(), None, None
     with ThreadPoolExecutor(1) as writer:
+        check, shelf = LimitCheck(), Shelf(writer)
         for steps in batches:
             for step in steps:
                 check.count(step.records)
                 stores.setdefault(step.run, Store(step.run)).add(step)
-            while check.held > (limits.PART_RECORDS if spill else limits.RECORDS_IN_MEMORY):
-                if writing:
-                    # Parts must not pile up before a slow disk, or a full one.
-                    writing.result()
-                fullest, spill = max(stores.values(), key=attrgetter("held")), spill or Spill()
+            while check.held > limits.PART_RECORDS:
+                fullest = max(stores.values(), key=attrgetter("held"))
                 check.held -= fullest.held
-                parts[fullest.run].append(writing := writer.submit(fullest.cut().spilled, spill))
+                shelf.put(fullest.run, fullest.cut())
     runs: list[Run] = []
     origin = Origin(title, plugins, runs)
     for store in sorted(stores.values(), key=lambda store: store.run.number):
         last = [store.cut()] if store.held else []
-        runs.append(store.build([part.result() for part in parts[store.run]] + last, origin))
+        runs.append(store.build(shelf.parts_of(store.run) + last, origin))
     return list(runs)
