@@ -1,4 +1,5 @@
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -86,6 +87,9 @@ parser.add_argument("--script", help="the original Perl script")
 parser.add_argument("--manycore", help="a command that runs a program as if on N cores")
 parser.add_argument("--rounds", type=int, default=5)
 options = parser.parse_args()
+# An installed copy has its bytecode; an editable one under PYTHONDONTWRITEBYTECODE never gets it.
+for source in ("src", "plugins"):
+    compileall.compile_dir(Path(__file__).parents[2] / source, quiet=1)
 print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
 for name, part in PARTS.items():
     if options.only in (None, name):
