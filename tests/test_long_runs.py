@@ -1,7 +1,9 @@
 """A run that is held in parts on disk gives what it gives in memory."""
 
 import gc
+import pickle
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -85,14 +87,25 @@ def test_a_page_has_detail_around_the_incident(slicetime, in_parts, monkeypatch)
     assert re.findall(r'data-frame="(\d+)"', page)[:3] == ["61", "62", "217"]
 
 
-def test_nothing_is_left_on_disk(in_parts, monkeypatch, tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_nothing_is_left_on_disk_even_by_a_killed_process(in_parts, monkeypatch, tmp_path):
+    def open_files():
+        return [fd for fd in Path("/proc/self/fd").iterdir() if tmp_path in fd.resolve().parents]
+
     in_parts()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     run = load(TRACE)
-    assert list(tmp_path.glob("slicetime-*/*"))
+    assert not list(tmp_path.iterdir())
+    assert open_files()
     del run
     gc.collect()
-    assert not list(tmp_path.glob("slicetime-*"))
+    assert not open_files()
+
+
+def test_a_run_on_disk_can_be_pickled(in_parts):
+    whole = load(TRACE).frames
+    in_parts()
+    assert pickle.loads(pickle.dumps(load(TRACE))).frames.equals(whole)
 
 
 def test_a_whole_table_that_would_not_fit_is_refused(in_parts, monkeypatch):

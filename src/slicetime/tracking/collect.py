@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import cached_property
 from operator import attrgetter
 from typing import cast
 
@@ -16,8 +15,9 @@ from slicetime.model.phase import spellings
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.tracking.follower import Follower, Step
-from slicetime.tracking.parts import RECORDS, Part, Spill, check_room, filled_in
+from slicetime.tracking.parts import RECORDS, Part, check_room, filled_in
 from slicetime.tracking.run import Origin, Run
+from slicetime.tracking.spill import Spill
 from slicetime.tracking.tables import Tables
 
 # More than any encoder holds between taking a picture and giving its frame.
@@ -131,7 +131,7 @@ class Shelf:
     """Each run's parts: in memory while they are few, and after that on disk."""
 
     def __init__(self, writer: Executor) -> None:
-        self._writer, self._records = writer, 0
+        self._writer, self._spill, self._records = writer, Spill(), 0
         self._parts: dict[Follower, list[Part]] = defaultdict(list)
         self._in_memory: list[tuple[list[Part], int]] = []
         self._writing: Future[None] | None = None
@@ -143,21 +143,17 @@ class Shelf:
         parts.append(part)
         self._records += part.heights[RECORDS]
         if self._records > limits.RECORDS_IN_MEMORY:
-            self._writing = self._writer.submit(self._write, self._spill)
+            self._writing = self._writer.submit(self._write)
 
     def parts_of(self, run: Follower) -> list[Part]:
         if self._writing:
             self._writing.result()
         return self._parts[run]
 
-    @cached_property
-    def _spill(self) -> Spill:
-        return Spill()
-
-    def _write(self, spill: Spill) -> None:
+    def _write(self) -> None:
         while self._in_memory:
             parts, at = self._in_memory.pop()
-            parts[at] = parts[at].spilled(spill)
+            parts[at] = parts[at].spilled(self._spill)
 
 
 def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:

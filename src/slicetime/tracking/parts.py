@@ -1,9 +1,5 @@
 """A stretch of a run's records and samples, in memory or on disk."""
 
-import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +9,7 @@ from typing import Self
 import polars as pl
 
 from slicetime.errors import SlicetimeError
+from slicetime.tracking.spill import Spill, Spilled
 
 # No phase has this name.
 RECORDS = ""
@@ -20,28 +17,9 @@ RECORDS = ""
 ROW_BYTES = 250
 
 
-class Spill:
-    """A temporary folder, which lasts as long as any part in it."""
-
-    def __init__(self) -> None:
-        self._folder, self._count = Path(tempfile.mkdtemp(prefix="slicetime-")), 0
-        weakref.finalize(self, _remove, self._folder, os.getpid())
-
-    def keep(self, table: pl.DataFrame) -> Path:
-        self._count += 1
-        path = self._folder / f"{self._count}.arrow"
-        try:
-            table.write_ipc_stream(path, compression="lz4")
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise SlicetimeError(
-                f"a long trace needs room in {self._folder.parent} ({error}); set TMPDIR"
-            ) from error
-        return path
-
-
 @dataclass(frozen=True)
 class Part:
-    tables: Mapping[str, pl.DataFrame | Path]
+    tables: Mapping[str, pl.DataFrame | Spilled]
     """The samples by phase, and the `RECORDS`, in the narrowest types that fit."""
     heights: Mapping[str, int]
     filled: frozenset[str]
@@ -52,22 +30,16 @@ class Part:
     frame_count: int
     earlier: pl.DataFrame
     """The last records before it with which a frame went in."""
-    spill: Spill | None = None
 
     def table(self, name: str) -> pl.DataFrame:
         found = self.tables[name]
-        return pl.read_ipc_stream(found) if isinstance(found, Path) else found
+        return found.read() if isinstance(found, Spilled) else found
 
     def spilled(self, spill: Spill) -> Self:
         tables = {
             n: spill.keep(self.table(n)) if h else self.table(n) for n, h in self.heights.items()
         }
-        return replace(self, tables=tables, spill=spill)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """The folder does not outlive this process."""
-        tables = {name: self.table(name) for name in self.tables}
-        return Part, (tables, *list(vars(self).values())[1:-1])
+        return replace(self, tables=tables)
 
 
 def filled_in(records: pl.DataFrame) -> frozenset[str]:
@@ -130,9 +102,3 @@ def _free_bytes() -> int:
         # A container's limit, which the machine's figure does not show.
         return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return free
-
-
-def _remove(folder: Path, owner: int) -> None:
-    # A forked child shares the folder.
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
