@@ -10,7 +10,7 @@ from slicetime.reading.escapes import is_escaped
 from slicetime.reading.source import Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
-CHUNK_BYTES, CHUNK_ROWS = 12 << 20, 150_000
+CHUNK_BYTES, CHUNK_ROWS = 10 << 20, 150_000
 # Escaped and odd lines are copied several times on their way.
 ODD_CHUNK_BYTES = 2 << 20
 # How long a slow pipe's text may wait for more before it is handed on.
