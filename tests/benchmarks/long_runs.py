@@ -10,17 +10,14 @@ PAIRS = 20
 
 
 def long_runs(folder, options):
-    trace, short = folder / "trace.log", folder / "short.log"
-    make_input(short, "clean", 2000)
+    trace = folder / "trace.log"
     for frames in (HALF_AN_HOUR, 10 * HALF_AN_HOUR):
         print(f"a recording of {frames:,} frames")
         make_input(trace, "recording", frames)
         if options.script:
-            commands = [SLICETIME, ["perl", options.script], [*SLICETIME, short]]
-            summary, perl, start_up = in_turns(commands, options.rounds, trace)
+            summary, perl = in_turns([SLICETIME, ["perl", options.script]], options.rounds, trace)
             speed = perl.seconds / summary.seconds
             report("the script", perl.seconds, "s")
-            report("summary of 2,000 lines", start_up.seconds, "s")
             report("summary's speed over the script's", speed, "x", at_least=4)
             report(f"summary, in {summary.seconds:.1f} s", summary.megabytes, "MB", at_most=350)
         for command in (
