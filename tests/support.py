@@ -4,6 +4,7 @@ import lzma
 import os
 import shutil
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -82,3 +83,9 @@ def quietly(function, *arguments, **options):
 
 def metrics_of(report):
     return {metric.name: metric.value for metric in report.metrics}
+
+
+def wait_until(condition):
+    """However long it takes, within the test's timeout."""
+    while not condition():
+        time.sleep(0.02)

@@ -12,6 +12,7 @@ from slicetime.reading.layouts import Layouts
 from slicetime.reading.ranges import Ranges
 from slicetime.trace import Trace
 from slicetime.tracking.search import as_keys
+from support import SAMPLES
 
 
 def lines_of(texts):
@@ -34,8 +35,9 @@ def test_a_number_that_is_too_large_comes_out_negative():
 
 
 @pytest.mark.parametrize("length", [7, 8, 40, ranges.WIDEST, ranges.WIDEST + 9])
-def test_lines_that_differ_in_a_byte_or_two_stay_apart(length, monkeypatch):
-    monkeypatch.setattr(ranges, "BLOCK_ROWS", 100)
+@pytest.mark.parametrize("block_rows", [100, 30_000])
+def test_lines_that_differ_in_a_byte_or_two_stay_apart(length, block_rows, monkeypatch):
+    monkeypatch.setattr(ranges, "BLOCK_ROWS", block_rows)
     random, texts = Random(length), []
     for _ in range(5000):
         text = ["a"] * length
@@ -47,7 +49,8 @@ def test_lines_that_differ_in_a_byte_or_two_stay_apart(length, monkeypatch):
     for lines in (texts, ["b"] * 20_000 + texts[:500]):
         examples, which = lines_of(lines).distinct()
         assert examples.texts()[which].to_list() == lines
-        assert length > ranges.WIDEST or len(examples.starts) == len(set(lines))
+        is_shared = length <= ranges.WIDEST and block_rows > len(lines)
+        assert not is_shared or len(examples.starts) == len(set(lines))
 
 
 def test_only_digits_share_a_layout():
@@ -107,3 +110,15 @@ def test_keys_are_small_and_equal_where_their_values_are():
     keys = as_keys(values)
     assert (np.equal.outer(keys, keys) == np.equal.outer(values, values)).all()
     assert 0 <= keys.min() <= keys.max() <= 2 * len(values)
+
+
+def test_lines_that_share_a_hash_keep_their_own_values(monkeypatch):
+    def values():
+        return load(SAMPLES / "own/two_layouts_one_hash.log").events["q"].drop_nulls().to_list()
+
+    assert values() == ["0" * 24, "000800080003000300010001"]
+    monkeypatch.setattr(ranges, "_hashed", lambda words, _: np.zeros(len(words), np.uint64))
+    assert values() == ["0" * 24, "000800080003000300010001"]
+    texts = ["a", "b", "a\0", "", "a", "b" * 300, "b" * 299 + "c"]
+    examples, which = lines_of(texts).distinct()
+    assert examples.texts()[which].to_list() == texts

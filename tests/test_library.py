@@ -1,13 +1,18 @@
+import gzip
+import io
 import pickle
+import struct
+from pathlib import Path
 
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from polars.testing import assert_frame_equal
+from xopen import xopen
 
 import slicetime
 from slicetime import cli
-from support import RECORDED, SAMPLES, TWO_FRAMES
+from support import RECORDED, REPORTS, SAMPLES, TWO_FRAMES
 
 
 def test_the_tables(two_frames):
@@ -92,3 +97,58 @@ def test_a_plot_is_a_figure():
     assert isinstance(figure, Figure)
     assert figure.axes[0].get_yticklabels()[0].get_text() == "caller"
     assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_path_will_do_for_a_run():
+    run = slicetime.load(path := RECORDED / "lookahead.log")
+    assert str(slicetime.diagnose(str(path))) == str(slicetime.diagnose(run))
+    assert (
+        slicetime.plot(path, frames=(10, 20))
+        .axes[0]
+        .get_title("left")
+        .startswith("frames 10 to 20")
+    )
+    assert_frame_equal(
+        slicetime.predict(path, 8, faster={"lookahead": "20%"}),
+        slicetime.predict(run, 8, faster={"lookahead": 0.2}),
+    )
+
+
+@pytest.mark.parametrize(
+    "opened",
+    [
+        Path.open,
+        lambda path: path.open("rb"),
+        lambda path: io.StringIO(path.read_text()),
+        lambda path: io.BytesIO(gzip.compress(path.read_text().encode("utf-16"))),
+    ],
+)
+def test_an_open_file_will_do_for_a_path(two_frames, opened):
+    with opened(two_frames) as file, opened(REPORTS / "perf_stat.txt") as report:
+        assert_frame_equal(slicetime.load(file).spans, slicetime.load(two_frames).spans)
+        assert slicetime.load_report(report).format == "perf stat"
+        assert not file.closed
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (lambda path: slicetime.load(None), "give a path or an open file"),
+        (lambda path: slicetime.diagnose(b"f=0"), "cannot read a bytes"),
+        (lambda path: slicetime.plot(path, frames=(1, 2, 3)), "write A:B"),
+        (lambda path: slicetime.plot(path, frames=(1, 0)), "lower frame first"),
+        (lambda path: slicetime.predict(path, faster={"slice": "much"}), "write 5 or 5%"),
+        (lambda path: slicetime.load(io.TextIOWrapper(io.BytesIO(b"\xff"))), "give its path"),
+    ],
+)
+def test_a_mistake_gets_a_clear_error(two_frames, attempt, cause):
+    with pytest.raises(slicetime.SlicetimeError, match=cause):
+        attempt(two_frames)
+
+
+def test_a_file_from_pzstd(write, two_frames):
+    with xopen("plain.zst", "w") as file:
+        file.write(TWO_FRAMES)
+    frame = Path("plain.zst").read_bytes()
+    packed = write(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame, "packed")
+    assert_frame_equal(slicetime.load(packed).spans, slicetime.load(two_frames).spans)

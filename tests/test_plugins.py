@@ -144,3 +144,13 @@ def test_plugins_import_only_public_names():
     sources = [path.read_text() for path in (ROOT / "plugins").rglob("*.py")]
     assert len(sources) > 10
     assert not [source for source in sources if re.search(r"slicetime\.\w", source)]
+
+
+@pytest.mark.parametrize("command", ["diagnose", "stats"])
+def test_a_crash_in_a_bundled_plugin_is_loud(slicetime, monkeypatch, command):
+    monkeypatch.setattr(library.Run, "work", property(lambda _: 1 / 0))
+    monkeypatch.setattr(library.Run, "phase", lambda *_: 1 / 0)
+    outcome = slicetime(command, RECORDED / "cpu.log")
+    assert (outcome.status, outcome.out) == (70, "")
+    assert "ZeroDivisionError" in outcome.err
+    assert "a fault in slicetime" in outcome.err.splitlines()[-1]

@@ -1,11 +1,12 @@
 """The same figures, in the other shapes that each profiler can print."""
 
 import itertools
+import subprocess
 
 import pytest
 
 from slicetime import load_report
-from support import corpus, metrics_of, quietly
+from support import SLICETIME, corpus, metrics_of, quietly
 
 CELLS = {
     "Overhead": ("60.00%", "30.00%", "10.00%"),
@@ -141,3 +142,23 @@ def test_jmh_csv_in_any_order_and_with_a_cell_that_is_no_number(read):
 def test_perf_report_with_other_separators(read, text):
     row = read(text).tables["symbols"].row(0)
     assert row == (100, "libx264.so", "analysis", "x264_8_me_search_ref")
+
+
+@pytest.mark.parametrize("time", ["", "     0.100222212,"])
+def test_perf_stat_with_a_slash_between_fields(write, time):
+    rows = [
+        "1.22,msec,task-clock,1219659,100.00,0.569,CPUs utilized",
+        "49,,page-faults,1219659,100.00,40.175,K/sec",
+        "8000,,cpu/cycles/u,1219659,100.00,,",
+        "4000,,instructions,1219659,100.00,0.50,insn per cycle",
+        "<not supported>,,branches,0,100.00,,",
+    ]
+    commas = "".join(f"{time}{row}\n" for row in rows)
+    plain, slashed = (load_report(write(commas.replace(",", mark))) for mark in ",/")
+    assert (metrics_of(slashed), slashed.warnings) == (metrics_of(plain), [])
+    assert [t.rows() for t in slashed.tables.values()] == [t.rows() for t in plain.tables.values()]
+
+
+def test_an_empty_report_gets_one_line(write):
+    done = subprocess.run([*SLICETIME, "metrics", write("")], capture_output=True, text=True)
+    assert (done.stderr.count("\n"), "is empty" in done.stderr) == (1, True)

@@ -27,7 +27,7 @@ PLAIN_ROW = loose(
 )
 # With -x there is no header. The separator is what stands on both sides of the unit.
 SEPARATOR = re.compile(
-    r"[\d>] *+([^\w.<>\n /-]{1,3}?) *+[A-Za-z]{0,9} *+\1 *+[A-Za-z]|\d( )(?:msec|ns)? [a-z]"
+    r"[\d>] *+([^\w.<>\n -]{1,3}?) *+[A-Za-z]{0,9} *+\1 *+[A-Za-z]|\d( )(?:msec|ns)? [a-z]"
 )
 RUNNING = re.compile(r"[(\[]\s?(\d{1,3}[.,]\d\d)%[)\]]")
 

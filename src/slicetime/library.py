@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 from slicetime.errors import SlicetimeError
 from slicetime.model.diagnosis import Diagnosis
@@ -14,7 +12,7 @@ from slicetime.model.phase import Phase
 from slicetime.model.results import Report
 from slicetime.plugins.manager import Plugins, PluginSpec
 from slicetime.profiles import read_report
-from slicetime.reading.source import Source
+from slicetime.reading.source import Source, as_source
 from slicetime.trace import Trace
 from slicetime.tracking.run import Run
 from slicetime.values import frame_range, latency, prediction_options, rate
@@ -23,11 +21,13 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
+    from slicetime.trace import Input
+
 Counts = int | str | Iterable[int | str]
 
 
 def load_runs(
-    source: Source | Sequence[Source] | pl.DataFrame | pl.LazyFrame,
+    source: Input,
     *,
     phases: Iterable[Phase | str] = (),
     plugins: Iterable[PluginSpec] = (),
@@ -35,14 +35,14 @@ def load_runs(
 ) -> list[Run]:
     """Every run in a trace.
 
-    `source` is a path, `"-"` for stdin, a list read as one stream, or a polars frame of `frame`,
-    `t_us`, `event` and any fields. A phase may be written `"NAME=START..STOP"`.
+    `source` is a path, an open file, `"-"` for stdin, a list read as one stream, or a polars frame
+    of `frame`, `t_us`, `event` and any fields. A phase may be written `"NAME=START..STOP"`.
     """
     return Trace(source, phases, Plugins(plugins, readers=False), time_unit).runs
 
 
 def load(
-    source: Source | Sequence[Source] | pl.DataFrame | pl.LazyFrame,
+    source: Input,
     *,
     run: int | None = None,
     phases: Iterable[Phase | str] = (),
@@ -53,18 +53,19 @@ def load(
     return Trace(source, phases, Plugins(plugins, readers=False), time_unit).run(run, "run=N")
 
 
-def load_report(path: str | os.PathLike[str], *, plugins: Iterable[PluginSpec] = ()) -> Report:
+def load_report(path: Source | IO[Any], *, plugins: Iterable[PluginSpec] = ()) -> Report:
     """A profiler's report, read by the plugin that recognises its content."""
-    return read_report(Path(path), Plugins(plugins))
+    return read_report(as_source(path), Plugins(plugins))
 
 
 def diagnose(
-    run: Run, fps: float | None = None, *, max_latency: str | float | None = None
+    run: Run | Input, fps: float | None = None, *, max_latency: str | float | None = None
 ) -> Diagnosis:
     """What limits a run, and what to change. It prints as the command does."""
     from slicetime.analysis.diagnosis import diagnosis_of
     from slicetime.output.diagnosis_text import diagnosis_text
 
+    run = _loaded(run)
     diagnosis = diagnosis_of(
         run,
         fps=None if fps is None else rate(fps),
@@ -74,12 +75,12 @@ def diagnose(
 
 
 def predict(
-    run: Run,
+    run: Run | Input,
     cpus: Counts | None = None,
     threads: Counts | None = None,
     *,
     jobs: Counts | None = None,
-    faster: str | Iterable[str] | Mapping[str, float] | None = None,
+    faster: str | Iterable[str] | Mapping[str, float | str] | None = None,
     fps: float | None = None,
     **counts: Counts,
 ) -> pl.DataFrame:
@@ -87,11 +88,14 @@ def predict(
     from slicetime.analysis.diagnosis import prediction_of
 
     options = prediction_options(faster, fps, cpus=cpus, threads=threads, jobs=jobs, **counts)
-    return prediction_of(run, **options).results
+    return prediction_of(_loaded(run), **options).results
 
 
 def plot(
-    run: Run, by: Literal["frame", "thread"] = "frame", *, frames: range | str | None = None
+    run: Run | Input,
+    by: Literal["frame", "thread"] = "frame",
+    *,
+    frames: range | tuple[int, int] | str | None = None,
 ) -> Figure:
     """A Gantt chart of `frames`, by default a few from the middle of the run."""
     from slicetime.analysis.timeline import build_timeline
@@ -99,9 +103,11 @@ def plot(
 
     if by not in ("frame", "thread"):
         raise SlicetimeError(f"by is {by!r}; use 'frame' or 'thread'")
-    return gantt(
-        build_timeline(run, by, frame_range(frames) if isinstance(frames, str) else frames)
-    )
+    return gantt(build_timeline(_loaded(run), by, None if frames is None else frame_range(frames)))
+
+
+def _loaded(run: Run | Input) -> Run:
+    return run if isinstance(run, Run) else load(run)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

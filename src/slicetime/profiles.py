@@ -9,7 +9,7 @@ from pathlib import Path
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.results import Report, Track
 from slicetime.plugins.manager import Plugins
-from slicetime.reading.source import STDIN, read_text
+from slicetime.reading.source import STDIN, Feed, Source, read_text
 from slicetime.tracking.run import Run, origin_of
 
 HEAD_CHARACTERS = 1 << 20
@@ -34,15 +34,18 @@ def read_profiles(paths: Sequence[Path] | None, plugins: Plugins) -> list[Profil
     return profiles
 
 
-def read_report(path: Path, plugins: Plugins) -> Report:
-    text = read_text(STDIN if str(path) == STDIN else path)
+def read_report(source: Source, plugins: Plugins) -> Report:
+    path = Path(source)
+    text = read_text(STDIN if str(path) == STDIN else source)
     if not text.strip():
         raise SlicetimeError(
             f"{path} is empty; most profilers report to stderr, so save it with 2>"
         )
     with tempfile.TemporaryDirectory(prefix="slicetime-") as folder:
         # Readers open the file again, and a pipe gives its text only once.
-        readable = path if path.is_file() else Path(folder, "report")
+        readable = (
+            path if path.is_file() and not isinstance(source, Feed) else Path(folder, "report")
+        )
         if readable != path:
             readable.write_text(text, encoding="utf-8")
         try:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.phase import Phase, parse_phase
 from slicetime.plugins.manager import Plugins
-from slicetime.reading.source import Source, name_of
+from slicetime.reading.source import Source, as_source, name_of
 from slicetime.tracking.run import Origin, Run
 
 if TYPE_CHECKING:
@@ -24,13 +23,15 @@ if TYPE_CHECKING:
     from slicetime.tracking.follower import Step
     from slicetime.tracking.tracker import Tracker
 
+    Input = Source | IO[Any] | Iterable[Source | IO[Any]] | pl.DataFrame | pl.LazyFrame
+
 
 class Trace:
     """polars is imported only when it is read."""
 
     def __init__(
         self,
-        source: Source | Sequence[Source] | pl.DataFrame | pl.LazyFrame,
+        source: Input,
         phases: Iterable[Phase | str],
         plugins: Plugins,
         time_unit: TimeUnit = "us",
@@ -40,16 +41,16 @@ class Trace:
         self.plugins, self._time_unit = plugins, time_unit
         self.sources: Sequence[Source] = []
         self._events = None
-        if isinstance(source, str | os.PathLike):
-            self.sources = [source]
-        elif hasattr(source, "lazy"):
+        if hasattr(source, "lazy"):
             self._events = source.lazy().collect()
         elif hasattr(source, "columns"):
             raise SlicetimeError("events must be in a polars frame; see polars.from_pandas")
         else:
-            self.sources = list(source)
+            is_one = isinstance(source, str | bytes) or hasattr(source, "read")
+            several: Any = [source] if is_one or not isinstance(source, Iterable) else source
+            self.sources = list(map(as_source, several))
         self.title = ", ".join(Path(name_of(each)).name for each in self.sources) or "events"
-        phases = [phases] if isinstance(phases, str) else phases
+        phases = [phases] if isinstance(phases, str | Phase) else phases
         self._given = [parse_phase(each) if isinstance(each, str) else each for each in phases]
         self._phases = plugins.phases(self._given)
 

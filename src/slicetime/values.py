@@ -25,7 +25,11 @@ SECONDS = {
 }
 
 
-def frame_range(text: str) -> range:
+def frame_range(given: str | range | tuple[int, int]) -> range:
+    """Such as `100:140` or `(100, 140)`, which both include 140."""
+    if isinstance(given, range):
+        return given
+    text = ":".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
     if not (found := re.fullmatch(r"([0-9]{0,19}):([0-9]{0,19})", text)):
         raise SlicetimeError(f"cannot read the frames {text!r}; write A:B, such as 100:140")
     first, last = int(found[1] or 0), min(int(found[2] or LAST_FRAME), LAST_FRAME)
@@ -93,9 +97,11 @@ def percentage(given: str | float) -> float:
 
 
 def prediction_options(
-    faster: str | Iterable[str] | Mapping[str, float] | None, fps: str | float | None, **lists: Any
+    faster: str | Iterable[str] | Mapping[str, float | str] | None,
+    fps: str | float | None,
+    **lists: Any,
 ) -> dict[str, object]:
-    """`faster` is written `PHASE=20%`, or maps phases to fractions. `lists` are of counts."""
+    """`faster` is written `PHASE=20%`, or maps phases to `"20%"` or 0.2. `lists` are of counts."""
     options = {
         n: counts(given, f"--{n.replace('_', '-')}")
         for n, given in lists.items()
@@ -104,15 +110,14 @@ def prediction_options(
     if zero := [name for name in ("cpus", "jobs") if 0 in options.get(name, ())]:
         raise SlicetimeError(f"--{zero[0]} must be at least 1")
     if not isinstance(faster, Mapping):
-        pairs = [
-            text.partition("=") for text in ([faster] if isinstance(faster, str) else faster or ())
-        ]
-        if not all(sign for _, sign, _ in pairs):
+        texts = [faster] if isinstance(faster, str) else list(faster or ())
+        if not all("=" in text for text in texts):
             raise SlicetimeError("cannot read --faster; write PHASE=20%")
-        faster = {name.strip(): percentage(part) / 100 for name, _, part in pairs}
-    if not all(-10 <= part <= 1 for part in faster.values()):
+        faster = dict(text.split("=", 1) for text in texts)
+    parts = {n.strip(): percentage(p) / 100 if isinstance(p, str) else p for n, p in faster.items()}
+    if not all(-10 <= part <= 1 for part in parts.values()):
         raise SlicetimeError("--faster takes away a part of a phase's time, so at most 100%")
-    return {**options, "faster": faster, "fps": None if fps is None else rate(fps)}
+    return {**options, "faster": parts, "fps": None if fps is None else rate(fps)}
 
 
 def _number(text: str) -> float:

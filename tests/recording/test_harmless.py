@@ -1,37 +1,20 @@
 """Recording never hurts the command."""
 
+import errno
 import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from recording import ENCODE, RECORD, compiled, needs_linux, recorded
+from recording import ENCODE, compiled, endless_recording, needs_linux, recorded
 from slicetime import load
+from slicetime.record import compiler
 from support import SLICETIME, program, quietly
 
 pytestmark = needs_linux
-
-
-@contextmanager
-def endless_recording():
-    """It has written part of its trace."""
-    program("cc")
-    command = [*RECORD, *ENCODE, "threads=3", "--frames", "0"]
-    options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(command, **options) as process:
-        try:
-            assert process.stdout.readline() == "under way\n"
-            while "f=20 " not in Path("run.log").read_text():
-                time.sleep(0.05)
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_the_streams_and_the_status_are_the_commands():
@@ -51,7 +34,7 @@ def test_the_trace_is_readable_after_kill_9():
         os.killpg(process.pid, signal.SIGKILL)
     run = quietly(load, "run.log")
     assert run.frame_count > 10
-    assert run.warnings == []
+    assert all(warning.startswith("1 cut or torn record") for warning in run.warnings)
 
 
 def test_an_existing_preload_is_kept_and_can_still_find_the_next_symbol(write):
@@ -96,6 +79,35 @@ def test_two_first_recordings_at_once_share_one_library(tmp_path, monkeypatch):
     assert [process.wait() for process in both] == [0, 0]
     assert len(list(Path("slicetime").iterdir())) == 1
     assert Path("slicetime").stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("name", ["my files", "a:b"])
+def test_any_name_of_the_temporary_folder_will_do(tmp_path, name):
+    (folder := tmp_path / name).mkdir()
+    environment = os.environ | dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME"), str(folder))
+    done = recorded(*ENCODE, "threads=2", env=environment)
+    assert (done.stderr.count("\n"), "by the full probe" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "method"),
+    [(os, "mkfifo", "sampling"), (compiler.shutil, "copy", "the full probe")],
+    ids=["no temporary folder", "no cache"],
+)
+def test_a_full_folder_never_stops_the_command(
+    slicetime, tmp_path, monkeypatch, module, function, method
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    program("cc")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setattr(module, function, full)
+    encode = *ENCODE, "threads=3:subme=9", "--frames", "400"
+    outcome = slicetime("record", "-o", "run.log", "--", *encode)
+    assert (outcome.status, outcome.err.endswith(f"recorded by {method}\n")) == (0, True)
+    assert ("No space left" in outcome.err) == (method == "sampling")
 
 
 def test_refusals_come_before_anything_starts(slicetime, monkeypatch):

@@ -1,17 +1,21 @@
 """`record -o` never costs the user a file, however the command names it."""
 
+import os
 import shlex
+import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from recording import ENCODE, RECORD, needs_linux, recorded
-from slicetime import load
-from support import SLICETIME, program
+from recording import ENCODE, RECORD, endless_recording, needs_linux, recorded
+from slicetime import load, load_runs
+from support import SLICETIME, program, quietly, wait_until
 
 pytestmark = needs_linux
-AN_ENCODE = shlex.join([*ENCODE, "threads=2"]) + " > /dev/null"
+AN_ENCODE = shlex.join([*ENCODE, "threads=2", "--frames", "30"]) + " > /dev/null"
+TRACED = "until grep -q 'f=29 .* encode_stop' run.log; do sleep 0.05; done"
 
 
 def recorder(output):
@@ -45,9 +49,9 @@ def test_a_trace_or_an_empty_file_is_replaced(write):
 @pytest.mark.parametrize(
     "script",
     [
-        f"exec 3> run.log; {AN_ENCODE}; sleep 0.3; printf video >&3",
-        f"{AN_ENCODE}; sleep 0.3; printf video > run.log",
-        f"{AN_ENCODE}; sleep 0.3; printf video >> run.log",
+        f"exec 3> run.log; {AN_ENCODE}; printf video >&3",
+        f"{AN_ENCODE}; {TRACED}; printf video > run.log",
+        f"{AN_ENCODE}; {TRACED}; printf video >> run.log",
         f"printf video > run.log; {AN_ENCODE}",
         f"printf video > new; {AN_ENCODE}; mv new run.log",
         "printf video > run.log",
@@ -61,9 +65,37 @@ def test_the_commands_own_file_wins(script):
     assert done.returncode == 2
 
 
-def test_a_write_into_the_middle_of_the_trace_leaves_no_mixture():
-    done = recorded("sh", "-c", f"{AN_ENCODE}; sleep 0.3; {AN_ENCODE}; sleep 0.3; echo 1<> run.log")
-    assert (done.returncode, Path("run.log").exists()) == (2, False)
+@pytest.mark.parametrize("change", ["echo note >> run.log", "echo 1<> run.log"])
+def test_a_trace_that_the_command_spoils_is_put_aside(change):
+    done = recorded("sh", "-c", f"{AN_ENCODE}; {TRACED}; {change}")
+    (aside,) = Path().glob("run-*.log")
+    assert (done.returncode, aside.name in done.stderr) == (2, True)
+    assert quietly(load, aside).frame_count == 30
+    assert not any("t=" in path.read_text() for path in Path().glob("run.log"))
+
+
+def test_touching_the_trace_changes_nothing():
+    done = recorded("sh", "-c", f"touch run.log; {AN_ENCODE}; {TRACED}; touch run.log; {AN_ENCODE}")
+    assert (done.returncode, "warning" in done.stderr) == (0, False)
+    assert [run.frame_count for run in load_runs("run.log")] == [30, 30]
+
+
+@pytest.mark.parametrize("keep", [[], ["--keep", "1h"]])
+@pytest.mark.parametrize("how", ["rename", "rename and create", "copytruncate"])
+def test_a_rotation_is_followed_with_the_settings_repeated(how, keep):
+    with endless_recording(*keep) as process:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        (shutil.copy if how == "copytruncate" else os.rename)("run.log", "run.log.1")
+        if how != "rename":
+            Path("run.log").write_text("")
+        process.send_signal(signal.SIGCONT)
+        wait_until(lambda: "".join(map(Path.read_text, Path().glob("run.log"))).count("_stop") > 60)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 7
+    old, new, both = quietly(load, "run.log.1"), load("run.log"), load(["run.log.1", "run.log"])
+    assert (new.settings["resolution"], new.warnings) == (old.settings["resolution"], [])
+    assert both.frames["frame"].to_list() == list(range(new.frames["frame"][-1] + 1))
 
 
 def test_a_file_that_is_the_commands_stdout_is_refused():

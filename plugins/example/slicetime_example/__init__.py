@@ -1,1 +1,1 @@
-"""Four small plugins for slicetime."""
+"""Small plugins for slicetime."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from slicetime.analysis.styles import declared_looks
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Look
 from slicetime.tracking.run import Run
@@ -25,7 +26,7 @@ class Lanes:
 
 def thread_lanes(run: Run, spans: dict[str, pl.DataFrame]) -> Lanes:
     """Lay out `spans`, which may be a part of the run's, leaving out the delays."""
-    looks = run.pipeline.looks
+    looks = declared_looks(run)
     layout = _Layout(looks)
     has_pool = run.pipeline.work and any(look.thread for look in looks.values())
     inferred = bool(has_pool) and layout.add_pool(run, spans)
@@ -54,7 +55,7 @@ class _Layout:
         """A lane for the caller and each worker. True if the workers' had to be inferred."""
         pipeline, work = run.pipeline, spellings(run.pipeline.work)[0]
         on_caller, on_workers = (
-            [name for name, look in pipeline.looks.items() if look.thread == thread]
+            [name for name, look in self._looks.items() if look.thread == thread]
             for thread in ("caller", "worker")
         )
         tids = run.phase(work)["tid"]

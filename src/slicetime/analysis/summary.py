@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicetime.model.pipeline import Average
+from slicetime.model.pipeline import Average, phases_of
 from slicetime.tracking.follower import Follower, Step
 
 
@@ -34,9 +34,9 @@ class Summary:
 
     def lines(self, run: Follower) -> list[Line]:
         total_us, count, pipeline = self._total_us[run], self._count[run], run.pipeline
-        averages = pipeline.summary or [
-            Average(label=name, phase=name) for name in run.catalogue.phases_in(pipeline)
-        ]
+        covered = phases_of(pipeline) if pipeline.summary else []
+        added = [Average(label=name, phase=name) for name in run.phases if name not in covered]
+        averages = [*pipeline.summary, *added]
         return [Line("wallclock per frame", run.wall_us, run.frame_count)] * bool(pipeline.work) + [
             Line(a.label, total_us[a.phase], count[a.phase] and count[a.per or a.phase])
             for a in averages

@@ -9,7 +9,7 @@ import polars as pl
 
 from slicetime.analysis.lanes import overlap, thread_lanes
 from slicetime.analysis.pace import Pace, pace_of
-from slicetime.analysis.styles import Style, styles_of
+from slicetime.analysis.styles import Style, declared_looks, styles_of
 from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Look
@@ -190,7 +190,7 @@ def around(lives: pl.DataFrame, frame: int, count: int) -> pl.DataFrame:
 
 def _drawn_phases(run: Run, view: View) -> list[str]:
     found = {name for name in run.phases if tables_of(run).count(name)}
-    looks, left_out = run.pipeline.looks, set[str]()
+    looks, left_out = declared_looks(run), set[str]()
     for name, look in looks.items():
         if look.parts and name in found:
             left_out.update([name] if found.issuperset(look.parts) else look.parts)
@@ -227,7 +227,7 @@ def _whole_row(table: pl.DataFrame) -> pl.DataFrame:
 def _side_by_side(run: Run, bars: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     """Threads that work on one frame at once each get a part of its row."""
     placed = {name: _whole_row(table) for name, table in bars.items()}
-    looks = run.pipeline.looks
+    looks = declared_looks(run)
     for name, table in bars.items():
         look = looks.get(name, Look())
         if look.inside or look.kind != "work" or look.thread == "caller":

@@ -44,7 +44,6 @@ COMMANDS = (
     metrics.metrics,
     plugins.plugins,
 )
-BAD_INPUT = 2
 
 
 class SummaryByDefault(TyperGroup):
@@ -129,7 +128,11 @@ def run(args: list[str]) -> int:
             where = context.command_path if context else "slicetime"
             reason = getattr(error, "format_message", error.__str__)()
             console.note(f"{' '.join(reason.split()).rstrip('.')}; see '{where} --help'")
-        return BAD_INPUT
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic in polars is no Exception.
+            return console.own_fault()
+        return console.BAD_INPUT
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import typer
 from slicetime.errors import SlicetimeError
 from slicetime.output.text import printable
 
-GATE_FAILED, INTERRUPTED = 1, 130
+GATE_FAILED, BAD_INPUT, OUR_FAULT, INTERRUPTED = 1, 2, 70, 130
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -47,6 +47,13 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     note(f"warning: {message}")
+
+
+def own_fault() -> int:
+    """Report the exception that is being handled."""
+    sys.excepthook(*sys.exc_info())
+    note("this is a fault in slicetime, not in your input; please report it with the lines above")
+    return OUR_FAULT
 
 
 @contextmanager

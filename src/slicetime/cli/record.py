@@ -81,3 +81,5 @@ def _print_verdicts(trace: Path, method: str) -> None:
         console.warn(f"no verdict: {error}")
     except KeyboardInterrupt:
         pass
+    except BaseException:
+        console.own_fault()

@@ -14,11 +14,13 @@ from slicetime.reading.source import STDIN, Source
 def check_destination(path: Path, extensions: Sequence[str], inputs: Iterable[Source]) -> None:
     if extensions and path.suffix.lower() not in extensions:
         raise SlicetimeError(f"cannot write {path}: its name must end in {', '.join(extensions)}")
-    if any(_same_file(path, source) for source in inputs):
+    if any(_same_file(path, 0 if source == STDIN else source) for source in inputs):
         raise SlicetimeError(f"cannot write {path}: it is an input; choose another name")
     with _reporting(path):
         if path.is_dir():
             raise SlicetimeError(f"cannot write {path}: it is a directory; name a file")
+        if path.is_block_device():
+            raise SlicetimeError(f"cannot write {path}: it is a disk; name a file")
         if path.exists() and not os.access(path, os.W_OK):
             raise SlicetimeError(f"cannot write {path}: it is read-only; choose another name")
         if not is_stream(path):
@@ -32,21 +34,23 @@ def check_folder(path: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """Whether it is a pipe or a device, which must be written to and never replaced."""
-    return path.exists() and not path.is_file()
+    """Whether it is a pipe, a device, or stdout or stderr, and so must never be replaced."""
+    return path.exists() and (not path.is_file() or any(_same_file(path, fd) for fd in (1, 2)))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` if the block succeeds."""
     with _reporting(path):
-        if is_stream(path):
-            yield path
-            return
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".slicetime-") as folder:
+        target, in_place = path.resolve(), is_stream(path)
+        beside = None if in_place else target.parent
+        with tempfile.TemporaryDirectory(dir=beside, prefix=".slicetime-") as folder:
             draft = Path(folder, path.name)
             yield draft
+            if in_place:
+                with draft.open("rb") as whole, path.open("ab") as stream:
+                    shutil.copyfileobj(whole, stream)
+                return
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             draft.replace(target)
@@ -61,10 +65,8 @@ def _reporting(path: Path) -> Iterator[None]:
         raise SlicetimeError(f"cannot write {path}: {reason}; choose another place") from error
 
 
-def _same_file(path: Path, source: Source) -> bool:
+def _same_file(path: Path, other: Source | int) -> bool:
     try:
-        return os.path.samestat(
-            path.stat(), os.fstat(0) if source == STDIN else Path(source).stat()
-        )
+        return os.path.samestat(path.stat(), os.stat(other))  # noqa: PTH116
     except (OSError, ValueError):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slicetime.analysis.monitor import Status
-from slicetime.errors import SlicetimeError
+from slicetime.output.files import replacing
 from slicetime.output.stats_text import describe_encoder
 from slicetime.output.text import MISSING, clock_time, duration, printable, table
 
@@ -47,7 +47,7 @@ def status_json(status: Status) -> dict[str, object]:
 
 
 def save_prometheus(path: Path, statuses: Sequence[Status]) -> None:
-    from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+    from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
     registry = CollectorRegistry()
 
@@ -75,10 +75,8 @@ def save_prometheus(path: Path, statuses: Sequence[Status]) -> None:
                 metric.labels(status.run.number, describe_encoder(status.run), *labels).set(
                     value / unit
                 )
-    try:
-        write_to_textfile(str(path), registry)
-    except OSError as error:
-        raise SlicetimeError(f"cannot write {path}: {error.strerror}") from error
+    with replacing(path) as draft:
+        draft.write_bytes(generate_latest(registry))
 
 
 def _row(status: Status) -> list[str]:

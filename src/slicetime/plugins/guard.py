@@ -19,6 +19,8 @@ from slicetime.errors import SlicetimeError, SlicetimeWarning
 class Guard:
     def __init__(self) -> None:
         self.faults: dict[str, str] = {}
+        self.bundled: set[str] = set()
+        """A crash in one of these is our own fault, and is not caught."""
         self._authors: WeakValueDictionary[tuple[str, int], object] = WeakValueDictionary()
 
     def author_of(self, item: object) -> str:
@@ -38,7 +40,7 @@ class Guard:
         except (KeyboardInterrupt, GeneratorExit):
             raise
         except BaseException as error:  # Such as SystemExit, or a panic in polars.
-            if may_refuse and isinstance(error, SlicetimeError):
+            if may_refuse if isinstance(error, SlicetimeError) else plugin in self.bundled:
                 raise
             reason = str(error).strip().partition("\n")[0]
             self.warn(plugin, f"{type(error).__name__}: {reason}")

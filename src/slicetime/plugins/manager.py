@@ -58,16 +58,18 @@ GIVEN = "--plugin"
 class Plugins:
     """The bundled plugins, the installed ones, and any in `extra`, in that order."""
 
-    def __init__(self, extra: Iterable[PluginSpec] = (), readers: bool = True) -> None:
+    def __init__(self, extra: PluginSpec | Iterable[PluginSpec] = (), readers: bool = True) -> None:
         """The bundled `readers` take a while to compile their patterns."""
         from slicetime_plugins import FOR_TRACES, READERS
 
+        extra = [extra] if isinstance(extra, str | os.PathLike | ModuleType) else extra
         self._extra, self._readers = list(dict.fromkeys(extra)), readers
         self._guard = Guard()
         self._loaded: dict[str, object] = {}
         self.faults = self._guard.faults
         self.origins: dict[str, str] = {}
         for name in FOR_TRACES + READERS * readers:
+            self._guard.bundled.add(name)
             self._load(name, "bundled", partial(_import, f"slicetime_plugins.{name}"))
         for entry in sorted(importlib.metadata.entry_points(group="slicetime"), key=str):
             self._load(entry.name, entry.dist.name if entry.dist else "installed", entry.load)

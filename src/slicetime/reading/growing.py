@@ -40,7 +40,7 @@ def _growing_blocks(path: Path) -> Iterator[bytes]:
                         len(mark) : text.rfind(b"\n") + 1 or len(text) * (len(text) > BLOCK_BYTES)
                     ]:
                         offset, mark = offset + len(whole_lines), (mark + whole_lines)[-MARK_BYTES:]
-                        yield whole_lines.decode(errors="replace").encode()
+                        yield whole_lines
                     elif is_current:
                         time.sleep(POLL_S)
                     else:

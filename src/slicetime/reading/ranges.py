@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +18,7 @@ MAX_DIGITS = 19
 # Row n has n ones, and then zeros.
 INSIDE = np.tri(WIDEST + 1, WIDEST, -1, np.uint8)
 # An odd multiplier for each word of a row, and one for its length.
-MIX = np.cumprod(np.full(WIDEST // 8 + 1, 0x9E3779B97F4A7C15, np.uint64))
+MIX = np.frombuffer(hashlib.shake_128().digest(WIDEST + 8), np.uint64) | np.uint64(1)
 SLOT_BITS = 16
 # So many rows stay in the CPU's cache.
 BLOCK_ROWS = 16_384
@@ -65,16 +67,32 @@ class Ranges:
             number = number * 10**8 + eight
         return np.asarray(number)
 
-    def hashes(self, *, ignoring_digits: bool = False) -> Words:
+    def hashes(self) -> Words:
         """Of each range's length and its first `WIDEST` bytes."""
+        hashes = np.empty(len(self.starts), np.uint64)
+        for rows, words in self._as_words(ignoring_digits=False):
+            hashes[rows] = _hashed(words, self.lengths[rows])
+        return hashes
+
+    def distinct(self, *, ignoring_digits: bool = False) -> tuple[Ranges, Ints]:
+        """Some examples, and for each range the one that it equals. Two examples may be equal."""
+        own = np.arange(len(self.starts))
+        twin = own.copy()
+        for rows, words in self._as_words(ignoring_digits=ignoring_digits):
+            twin[rows] = own[rows].take(_twins(words, self.lengths[rows]))
+        examples = np.flatnonzero(twin == own)
+        own[examples] = np.arange(len(examples))
+        return self.take(examples), own.take(twin)
+
+    def _as_words(self, *, ignoring_digits: bool) -> Iterator[tuple[slice | Ints, Words]]:
+        """Some ranges' positions, and a row of words for each. A later row for one replaces it."""
         # The longest few are done again apart, as wider rows would slow all the others.
         sample = np.sort(self.lengths[:: 1 + len(self.lengths) // 1000])
         width = _width(sample[len(sample) * 19 // 20] if len(sample) else 0)
         # Bytes wrap around, so the shift makes the digits the ten highest values.
         shift, highest = (ord("9") + 1, 246) if ignoring_digits else (0, 255)
         ceilings = INSIDE[: width + 1, :width] * highest
-        hashes: Words = self.lengths.view(np.uint64) * MIX[-1]
-        for first in range(0, len(hashes), BLOCK_ROWS):
+        for first in range(0, len(self.starts), BLOCK_ROWS):
             block = slice(first, first + BLOCK_ROWS)
             rows = self._rows(self.starts[block], width)
             if shift:
@@ -83,19 +101,10 @@ class Ranges:
             words = rows.view("<u8")
             # A product's high bits depend on few of the word's, unless its halves are mixed.
             words ^= words >> 32
-            hashes[block] += np.einsum("ij,j->i", words, MIX[: width // 8])
+            yield block, words
         if width < WIDEST and len(long := np.flatnonzero(self.lengths > width)):
-            hashes[long] = self.take(long).hashes(ignoring_digits=ignoring_digits)
-        return hashes
-
-    def distinct(self, *, ignoring_digits: bool = False) -> tuple[Ranges, Ints]:
-        """Some examples, and for each range the one that it equals. Two examples may be equal."""
-        twin = _twins(self.hashes(ignoring_digits=ignoring_digits))
-        own, long = np.arange(len(twin)), np.flatnonzero(self.lengths > WIDEST)
-        twin[long] = long
-        examples = np.flatnonzero(twin == own)
-        own[examples] = np.arange(len(examples))
-        return self.take(examples), own.take(twin)
+            for among, words in self.take(long)._as_words(ignoring_digits=ignoring_digits):
+                yield long[among], words
 
     def _rows(self, starts: Ints, width: int) -> NDArray[np.uint8]:
         """The `width` bytes from each start. As one item, they are copied in one go."""
@@ -112,7 +121,24 @@ def _width(length: int) -> int:
     return min(WIDEST, max(8, -(-int(length) // 8) * 8))
 
 
-def _twins(hashes: Words) -> Ints:
+def _hashed(words: Words, lengths: Ints) -> Words:
+    hashes: Words = np.einsum("ij,j->i", words, MIX[: words.shape[1]])
+    hashes += lengths.view(np.uint64) * MIX[-1]
+    return hashes
+
+
+def _twins(words: Words, lengths: Ints) -> Ints:
+    """For each row, the position of one with the same bytes. A hash only says where to look."""
+    twin = _last_equal(_hashed(words, lengths))
+    differs = words != words.take(twin, axis=0)
+    alone = (lengths != lengths.take(twin)) | (lengths > 8 * words.shape[1])
+    if differs.any():
+        alone |= differs.any(axis=1)
+    twin[alone] = np.flatnonzero(alone)
+    return twin
+
+
+def _last_equal(hashes: Words) -> Ints:
     """For each hash, the position of the last that equals it. It is quicker than sorting."""
     slots = (hashes >> 64 - SLOT_BITS).view(np.int64)
     occupant = np.empty(1 << SLOT_BITS, np.int64)
@@ -120,5 +146,5 @@ def _twins(hashes: Words) -> Ints:
     twin = occupant.take(slots)
     # Those that found a stranger in their slot try again among themselves, in other slots.
     if len(again := np.flatnonzero(hashes != hashes.take(twin))):
-        twin[again] = again.take(_twins(hashes.take(again) * MIX[0]))
+        twin[again] = again.take(_last_equal(hashes.take(again) * MIX[0]))
     return twin

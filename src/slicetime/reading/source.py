@@ -6,11 +6,11 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError, SlicetimeWarning
@@ -20,11 +20,13 @@ Source = str | os.PathLike[str]
 STDIN = "-"
 BLOCK_BYTES = 1 << 20
 ARCHIVES = {b"PK\x03\x04": "zip", b"7z\xbc\xaf\x27\x1c": "7z"}
+# pzstd begins a file with one, which xopen does not recognise.
+SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
 
 
 @dataclass(frozen=True)
 class Feed:
-    """A source that is not a file to read once: UTF-8 text as it comes."""
+    """A source that has no path to open: its bytes as they come."""
 
     name: str
     blocks: Iterable[bytes]
@@ -35,6 +37,23 @@ class Feed:
 
 class CutShortError(Exception):
     """Compressed data ended early or is damaged. What came before it has been given."""
+
+
+def as_source(given: Source | IO[Any]) -> Source:
+    """An open file, of text or of bytes, is read from where it stands."""
+
+    def blocks(file: IO[Any]) -> Iterator[bytes]:
+        try:
+            while block := file.read(BLOCK_BYTES):
+                yield block.encode(errors="replace") if isinstance(block, str) else block
+        except ValueError as error:
+            raise SlicetimeError(f"cannot read {name}: {error}; give its path instead") from error
+
+    if isinstance(given, str | os.PathLike):
+        return given
+    if not hasattr(given, "read"):
+        raise SlicetimeError(f"cannot read a {type(given).__name__}; give a path or an open file")
+    return Feed(name := str(getattr(given, "name", None) or "stream"), blocks(given))
 
 
 def name_of(source: Source) -> str:
@@ -70,9 +89,6 @@ def text_blocks(source: Source) -> Iterator[bytes]:
     """The source's text as it arrives, in valid UTF-8."""
     import webencodings
 
-    if isinstance(source, Feed):
-        yield from source.blocks
-        return
     texts, _ = webencodings.iter_decode(_blocks(source), "utf-8")
     yield from map(str.encode, texts)
 
@@ -88,10 +104,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
             data += block
             if len(data) > limits.REPORT_BYTES:
                 limit = limits.REPORT_BYTES >> 20
-                raise SlicetimeError(f"{path} holds over {limit} MiB, too much for a report")
+                raise SlicetimeError(
+                    f"{name_of(path)} holds over {limit} MiB, too much for a report"
+                )
     except CutShortError:
         # From one place, so that it shows once, however many readers open the file.
         warnings.warn(f"{path}: the compressed file is cut short", SlicetimeWarning, stacklevel=1)
+    if not data:
+        return ""
     text = UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     text = (text or "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(r"(?m)^(?:> ?)++|\x1b\[[0-9;]{0,40}[A-Za-z]", "", text.replace("\xa0", " "))
@@ -99,10 +119,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def _blocks(source: Source) -> Iterator[bytes]:
     try:
+        if isinstance(source, Feed):
+            blocks = filter(None, source.blocks)
+            yield from _decompressed(_Peekable(lambda _: next(blocks, b"")), source.name)
+            return
         with _open(source) as file:
-            yield from _decompressed(_Peekable(file), name_of(source))
+            yield from _decompressed(_Peekable(file.read), name_of(source))
     except OSError as error:
-        raise SlicetimeError(f"cannot read {name_of(source)}: {error.strerror}") from error
+        raise SlicetimeError(f"cannot read {name_of(source)}: {error.strerror or error}") from error
 
 
 def _open(source: Source) -> io.FileIO:
@@ -119,20 +143,21 @@ def _open(source: Source) -> io.FileIO:
 class _Peekable(io.RawIOBase):
     """Unlike Python's buffered streams, its reads give what a pipe has, and wait for no more."""
 
-    def __init__(self, file: io.FileIO) -> None:
-        self._file, self._head = file, b""
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read, self._head = read, b""
 
     def readable(self) -> bool:
         return True
 
     def peek(self, size: int) -> bytes:
-        while len(self._head) < size and (more := self._file.read(BLOCK_BYTES)):
+        while len(self._head) < size and (more := self._read(BLOCK_BYTES)):
             self._head += more
         return self._head
 
     def read(self, size: int = BLOCK_BYTES) -> bytes:
-        given, self._head = self._head[:size], self._head[size:]
-        return given or self._file.read(size)
+        ready = self._head or self._read(size)
+        self._head = ready[size:]
+        return ready[:size]
 
 
 def _decompressed(stream: _Peekable, name: str) -> Iterator[bytes]:
@@ -141,7 +166,8 @@ def _decompressed(stream: _Peekable, name: str) -> Iterator[bytes]:
     for magic, kind in ARCHIVES.items():
         if stream.peek(len(magic)).startswith(magic):
             raise SlicetimeError(f"{name} is a {kind} file; unpack it first")
-    unpacked: Any = xopen(stream, "rb", threads=0)  # type: ignore[call-overload]
+    known = "zst" if SKIPPABLE_FRAME.match(stream.peek(4)) else None
+    unpacked: Any = xopen(stream, "rb", threads=0, format=known)  # type: ignore[call-overload]
     if unpacked is stream:
         yield from iter(stream.read, b"")
         return
@@ -151,5 +177,7 @@ def _decompressed(stream: _Peekable, name: str) -> Iterator[bytes]:
     read = getattr(unpacked, "raw", unpacked).read1
     try:
         yield from iter(lambda: read(BLOCK_BYTES), b"")
+    except SlicetimeError:
+        raise
     except Exception as error:  # Each decompressor has errors of its own.
         raise CutShortError from error

@@ -1,10 +1,8 @@
-"""Keeping only the latest stretch of a trace."""
+"""What a trace must carry on with when its beginning goes, and when `--keep` lets that go."""
 
 import re
 import time
 from collections import deque
-
-from slicetime.record.trace_file import TraceFile
 
 SETTINGS = re.compile(rb"(?m)^# slicetime enc=(\d+) (\w+)=.*\n")
 # The file is rewritten when it holds this much more than it must.
@@ -12,36 +10,40 @@ SLACK = 1.25
 MAX_ENCODERS = 200
 
 
-class Keeper:
-    def __init__(self, file: TraceFile, seconds: float) -> None:
-        self._file, self._seconds = file, seconds
-        self._sizes: deque[tuple[float, int]] = deque()
-        """When the file was how long."""
-        self._settings: dict[bytes, dict[bytes, bytes]] = {}
+class LatestSettings:
+    def __init__(self) -> None:
+        self._lines: dict[bytes, dict[bytes, bytes]] = {}
         """By encoder, the latest line that begins with each key."""
 
     def note(self, text: bytes) -> None:
-        """Call it with what was just written."""
         for found in SETTINGS.finditer(text):
-            lines = self._settings[found[1]] = self._settings.pop(found[1], {})
+            lines = self._lines[found[1]] = self._lines.pop(found[1], {})
             lines[found[2]] = found[0]
-        for encoder in list(self._settings)[:-MAX_ENCODERS]:
-            del self._settings[encoder]
-        now_s = time.monotonic()
-        if not self._sizes or now_s - self._sizes[-1][0] > self._seconds / 100:
-            self._sizes.append((now_s, self._file.size))
-        if now_s - self._sizes[0][0] > SLACK * self._seconds:
-            self._shorten(now_s - self._seconds)
+        for encoder in list(self._lines)[:-MAX_ENCODERS]:
+            del self._lines[encoder]
 
-    def _shorten(self, since_s: float) -> None:
-        while len(self._sizes) > 1 and self._sizes[1][0] <= since_s:
-            self._sizes.popleft()
-        offset = self._sizes[0][1]
-        head = b"".join(
-            b"".join(lines.values()) + b"# slicetime enc=%s kept=%g\n" % (encoder, self._seconds)
-            for encoder, lines in self._settings.items()
+    def head(self, mark: str) -> bytes:
+        """Those lines, and for each encoder the setting `mark`."""
+        return b"".join(
+            b"".join(lines.values()) + b"# slicetime enc=%s %s\n" % (encoder, mark.encode())
+            for encoder, lines in self._lines.items()
         )
-        self._file.keep_from(offset, head)
-        self._sizes = deque(
-            (max(at_s, since_s), size - offset + len(head)) for at_s, size in self._sizes
-        )
+
+
+class Window:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._marks: deque[tuple[float, int]] = deque()
+        """When how much had been written."""
+
+    def advance(self, written: int) -> int | None:
+        """How much of what was written may go, if it is time to shorten the file."""
+        marks, now_s = self._marks, time.monotonic()
+        if not marks or now_s - marks[-1][0] > self.seconds / 100:
+            marks.append((now_s, written))
+        if now_s - marks[0][0] <= SLACK * self.seconds:
+            return None
+        while len(marks) > 1 and marks[1][0] <= now_s - self.seconds:
+            marks.popleft()
+        marks[0] = now_s - self.seconds, marks[0][1]
+        return marks[0][1]

@@ -8,73 +8,81 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from slicetime.errors import SlicetimeError
 from slicetime.record import proc
-from slicetime.record.compiler import probe_library
+from slicetime.record.compiler import is_loadable, probe_library
 
 PIPE_BYTES = 1 << 20
+# None is the user's own choice, by TMPDIR.
+SCRATCH_PLACES = (None, "/tmp", "/dev/shm")
 
 
+@dataclass(frozen=True)
 class Probe:
-    """The library to preload, and the pipe that it writes to."""
+    """The library to preload, and the pipe that it writes to. Without them, `why_not`."""
 
-    def __init__(self, folder: Path, command: Sequence[str]) -> None:
-        import fcntl
-
-        # A command that root starts may change its user. Others may then enter, but cannot list.
-        shared, private = os.geteuid() == 0, folder / secrets.token_hex(16)
-        private.mkdir()
-        self._path = private / "trace"
-        os.mkfifo(self._path, 0o600)
-        self.fd = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)
-        with suppress(OSError):
-            fcntl.fcntl(self.fd, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-        self.library: Path | None = None
-        self.why_not = "the program uses a sanitizer that a preloaded library would disturb"
-        if _can_preload(command[0]):
-            try:
-                self.library = probe_library(private)
-            except SlicetimeError as error:
-                self.why_not = str(error)
-        if shared and self.library and not os.statvfs(folder).f_flag & os.ST_NOEXEC:
-            self.library = Path(shutil.copy(self.library, private / "probe.so"))
-            for path, mode in {
-                folder: 0o711,
-                private: 0o711,
-                self._path: 0o666,
-                self.library: 0o555,
-            }.items():
-                path.chmod(mode)
+    library: Path | None = None
+    pipe: Path | None = None
+    fd: int = -1
+    why_not: str = ""
 
     @property
     def gave_up(self) -> bool:
-        return self._path.with_suffix(".lost").exists()
+        return self.pipe is not None and self.pipe.with_suffix(".lost").exists()
 
     def read(self) -> bytes:
         """One read empties the pipe, so it ends with a whole line."""
         with suppress(BlockingIOError):
-            return os.read(self.fd, PIPE_BYTES)
+            return os.read(self.fd, PIPE_BYTES) if self.pipe else b""
         return b""
 
     def environment(self) -> dict[str, str]:
         if not self.library:
             return {}
         preload = f"{self.library} {os.environ.get('LD_PRELOAD', '')}".strip()
-        return {"LD_PRELOAD": preload, "SLICETIME_PIPE": str(self._path)}
+        return {"LD_PRELOAD": preload, "SLICETIME_PIPE": str(self.pipe)}
 
 
 @contextmanager
 def probe_for(command: Sequence[str]) -> Iterator[Probe]:
-    with tempfile.TemporaryDirectory(prefix="slicetime-") as folder:
-        probe = Probe(Path(folder), command)
-        try:
-            yield probe
-        finally:
-            os.close(probe.fd)
+    """It lives in the first temporary folder that will do."""
+    why_not = "the program uses a sanitizer that a preloaded library would disturb"
+    for place in SCRATCH_PLACES if _can_preload(command[0]) else ():
+        with ExitStack() as cleanup:
+            try:
+                folder = tempfile.TemporaryDirectory(prefix="slicetime-", dir=place)
+                probe = _set_up(Path(cleanup.enter_context(folder)))
+            except OSError as error:
+                why_not = f"no temporary folder can hold the probe ({error.strerror}); set TMPDIR"
+            except SlicetimeError as error:
+                why_not = str(error)
+            else:
+                cleanup.callback(os.close, probe.fd)
+                yield probe
+                return
+    yield Probe(why_not=why_not)
+
+
+def _set_up(folder: Path) -> Probe:
+    import fcntl
+
+    (private := folder / secrets.token_hex(16)).mkdir()
+    library, pipe = probe_library(private), private / "trace"
+    os.mkfifo(pipe, 0o600)
+    # A command that root starts may change its user. Others may then enter, but cannot list.
+    if os.geteuid() == 0 and is_loadable(folder):
+        library = Path(shutil.copy(library, private / "probe.so"))
+        for path, mode in {folder: 0o711, private: 0o711, pipe: 0o666, library: 0o555}.items():
+            path.chmod(mode)
+    fd = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+    with suppress(OSError):
+        fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    return Probe(library, pipe, fd)
 
 
 @contextmanager
@@ -121,7 +129,7 @@ def _users_environment() -> dict[str, str]:
 
 
 def _started_ignoring_sigpipe() -> bool:
-    """Python ignores it as it starts, and forgets how it was, so only the parent can tell.
+    """Python always ignores it, so the parent's setting stands in for the one that we were given.
 
     A parent that ignores SIGXFSZ too is a runtime like Python, which resets both for its children.
     """

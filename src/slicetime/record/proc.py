@@ -70,6 +70,18 @@ class Family:
         self.members = set(filter(is_running, self.members))
 
 
+def is_written_by_family(root: int, path: Path) -> bool:
+    """Whether a descendant of `root` has the file open for writing."""
+    (family := Family(root)).refresh()
+    for pid in family.members - {root}:
+        with suppress(OSError):
+            for link in Path(f"/proc/{pid}/fd").iterdir():
+                # The link's own mode says how the file was opened.
+                if link.exists() and link.samefile(path) and link.lstat().st_mode & 0o200:
+                    return True
+    return False
+
+
 def threads_of(pid: int) -> list[int]:
     try:
         return sorted(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208

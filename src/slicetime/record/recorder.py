@@ -102,7 +102,7 @@ def record(
     if "calls" in observer.methods:
         warn("this x264's thread pool has an unknown layout; only its calls are recorded")
     if sink.taken:
-        message = f"the command wrote {sink.path} itself, so no trace was kept; choose another name"
+        message = f"the command wrote {sink.path} itself, so it holds no trace; choose another name"
         if not process.returncode:
             raise SlicetimeError(message)
         warn(message)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import is_stream
-from slicetime.record.keeping import Keeper
+from slicetime.record.keeping import Window
 from slicetime.record.trace_file import TakenError, TraceFile
 
 # How far the reader of a pipe may fall behind.
@@ -18,19 +18,16 @@ class Sink:
         self, path: Path, warn: Callable[[str], None], keep_s: float | None = None
     ) -> None:
         self.path, self._warn = path, warn
-        if path.is_block_device():
-            raise SlicetimeError(f"cannot write {path}: it is a disk; name a file")
         if keep_s and is_stream(path):
             raise SlicetimeError(f"--keep needs a file, and {path} is a pipe or a device")
         try:
-            self._target = _Stream(path) if is_stream(path) else TraceFile(path)
+            is_file = path.is_file() or not is_stream(path)
+            self._target = TraceFile(path, warn) if is_file else _Stream(path)
         except OSError as error:
             raise SlicetimeError(
                 f"cannot write {path}: {error.strerror}; choose another place"
             ) from error
-        self._keeper = (
-            Keeper(self._target, keep_s) if keep_s and isinstance(self._target, TraceFile) else None
-        )
+        self._window = Window(keep_s) if keep_s else None
         self.started = self.stopped = self.taken = False
         self._backlog = bytearray()
 
@@ -46,8 +43,7 @@ class Sink:
         try:
             while self._backlog:
                 del self._backlog[: self._target.write(bytes(self._backlog[: 1 << 22]))]
-            if self._keeper:
-                self._keeper.note(text)
+            self._shorten()
         except BlockingIOError:
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 self._stop("its reader is too slow")
@@ -56,7 +52,7 @@ class Sink:
         except SlicetimeError as error:
             self._stop(str(error))
         except TakenError:
-            self.stopped = True
+            self._stop("another program has written to it")
 
     def close(self) -> None:
         if isinstance(self._target, _Stream):
@@ -66,6 +62,13 @@ class Sink:
             self._target.close()
         except TakenError:
             self.stopped = self.taken = True
+        except OSError as error:
+            self._stop(str(error.strerror))
+
+    def _shorten(self) -> None:
+        file, window = self._target, self._window
+        if window and isinstance(file, TraceFile) and (old := window.advance(file.written)):
+            file.keep_from(old, f"kept={window.seconds:g}")
 
     def _stop(self, reason: str) -> None:
         self.stopped = True
@@ -77,7 +80,7 @@ class _Stream:
     """A pipe or a device."""
 
     def __init__(self, path: Path) -> None:
-        self.fd = os.open(path, os.O_WRONLY)
+        self.fd = os.open(path, os.O_WRONLY | os.O_APPEND)
         os.set_blocking(self.fd, False)
 
     def write(self, text: bytes) -> int:

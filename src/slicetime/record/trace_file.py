@@ -1,19 +1,24 @@
 """A trace on disk, which never costs the user a file.
 
 No search of a command's arguments finds all that it reads and writes. So the file itself is
-watched: only a trace is replaced, and if the command writes there too, the command wins.
+watched: only a trace is replaced, a rotation is followed, and if the command writes there too, the
+command wins.
 """
 
 import os
 import re
 import shutil
+import tempfile
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import replacing
+from slicetime.record import proc
+from slicetime.record.keeping import LatestSettings
 
 TRACE_START = re.compile(rb"# slicetime |f=\d+ t=\d+ \S")
 BLOCK_BYTES = 1 << 20
@@ -26,61 +31,101 @@ class TakenError(Exception):
 class TraceFile:
     """It exists at once, for `tail -f`, but an old trace stays until there is a new one."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._created = path, not os.path.lexists(path)
-        self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        self._size = self._checksum = 0
-        self._last_text = b""
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self._path, self._warn, self._created = path, warn, not os.path.lexists(path)
+        self._settings, self._is_taken = LatestSettings(), False
+        self.written = 0
+        """All bytes so far, of which the file ends with the last `_lines_bytes`."""
+        self._size = self._lines_bytes = self._checksum = 0
+        self._fd, self._last_text = _opened(path), b""
         if reason := self._why_not_ours():
             os.close(self._fd)
             raise SlicetimeError(f"cannot write {path}: {reason}; choose another name")
         self._stamp = self._stamped() if self._created else _stamp_of(os.fstat(self._fd))
 
     def write(self, text: bytes) -> int:
-        if self._is_taken():
-            raise TakenError
-        if not self._size:
+        self._follow_changes()
+        if not self.written:
             os.ftruncate(self._fd, 0)
+        self._append(text)
+        self._settings.note(text)
+        self.written += len(text)
+        self._lines_bytes += len(text)
+        if os.fstat(self._fd).st_size == len(text) < self._size:
+            # It was emptied between the look and the write.
+            self._begin_again(text)
+        return len(text)
+
+    def keep_from(self, written: int, mark: str) -> None:
+        """Put a file with the settings and all that came after `written` in this one's place."""
+        self._follow_changes()
+        head, length = self._settings.head(mark), min(self._lines_bytes, self.written - written)
+        checksum, offset = zlib.crc32(head), self._size - length
+        with replacing(self._path) as draft, draft.open("wb") as shorter:
+            shorter.write(head)
+            while block := os.pread(self._fd, BLOCK_BYTES, offset):
+                offset, checksum = offset + shorter.write(block), zlib.crc32(block, checksum)
+        self._reopen()
+        self._size, self._lines_bytes, self._checksum = len(head) + length, length, checksum
+        self._stamp = self._stamped()
+
+    def close(self) -> None:
         try:
-            written = 0
-            while written < len(text):
-                written += os.pwrite(self._fd, text[written:], self._size + written)
-            self._size += written
-            self._checksum, self._last_text = zlib.crc32(text, self._checksum), text
+            self._follow_changes()
+            if self._created and not self.written:
+                self._path.unlink(missing_ok=True)
+        except TakenError:
+            self._withdraw()
+            raise
+        finally:
+            os.close(self._fd)
+
+    def _append(self, text: bytes) -> None:
+        try:
+            done = 0
+            while done < len(text):
+                done += os.write(self._fd, text[done:])
+            self._size, self._checksum = self._size + done, zlib.crc32(text, self._checksum)
+            self._last_text = text[-200:]
         except OSError:
             # A full disk may have taken half a line.
             os.ftruncate(self._fd, self._size)
             raise
         finally:
             self._stamp = self._stamped()
-        return written
 
-    @property
-    def size(self) -> int:
-        return self._size
-
-    def keep_from(self, offset: int, head: bytes) -> None:
-        """Put a file with `head` and the text from `offset` on in this one's place, at once."""
-        if self._is_taken():
+    def _follow_changes(self) -> None:
+        """Raises TakenError, unless the file was only touched, emptied or moved away."""
+        now = _stamp_of(self._path.stat()) if self._path.exists() else None
+        if now != self._stamp and not self._is_taken:
+            if now and proc.is_written_by_family(os.getpid(), self._path):
+                self._is_taken = True
+            elif not (now and self._path.stat().st_size):
+                self._reopen()
+                self._begin_again()
+            elif now[:2] == self._stamp[:2] and self._holds_our_lines():
+                self._stamp = self._stamped()
+            else:
+                self._is_taken = True
+        if self._is_taken:
             raise TakenError
-        checksum, size = zlib.crc32(head), len(head) + self._size - offset
-        with replacing(self._path) as draft, draft.open("wb") as shorter:
-            shorter.write(head)
-            while block := os.pread(self._fd, BLOCK_BYTES, offset):
-                offset, checksum = offset + shorter.write(block), zlib.crc32(block, checksum)
-        os.close(self._fd)
-        self._fd, self._size, self._checksum = os.open(self._path, os.O_RDWR), size, checksum
-        self._stamp = self._stamped()
 
-    def close(self) -> None:
-        try:
-            if self._is_taken():
-                self._withdraw()
-                raise TakenError
-            if self._created and not self._size:
-                self._path.unlink()
-        finally:
-            os.close(self._fd)
+    def _reopen(self) -> None:
+        old, self._fd = self._fd, _opened(self._path)
+        os.close(old)
+
+    def _begin_again(self, present: bytes = b"") -> None:
+        self._size, self._lines_bytes, self._checksum = len(present), 0, zlib.crc32(present)
+        self._append(self._settings.head("continued=1"))
+        if self.written:
+            self._warn(f"{self._path} was rotated; the trace goes on in the new file")
+
+    def _holds_our_lines(self) -> bool:
+        checksum = 0
+        for offset in range(0, self._size, BLOCK_BYTES):
+            length = min(BLOCK_BYTES, self._size - offset)
+            checksum = zlib.crc32(os.pread(self._fd, length, offset), checksum)
+        return checksum == self._checksum
 
     def _why_not_ours(self) -> str | None:
         head = os.pread(self._fd, 100, 0)
@@ -99,28 +144,25 @@ class TraceFile:
             os.utime(self._fd, ns=(time.time_ns(), time.time_ns() - 50_000_000))
         return _stamp_of(os.fstat(self._fd))
 
-    def _is_taken(self) -> bool:
-        # A trace that the user has renamed or deleted is still ours.
-        replaced = self._path.exists() and self._path.stat().st_ino != self._stamp[0]
-        return replaced or _stamp_of(os.fstat(self._fd)) != self._stamp
-
     def _withdraw(self) -> None:
-        """Take our lines out of a file that the command did not empty first."""
+        """Move our lines aside, out of a file that the command did not empty first."""
         last = os.pread(self._fd, len(self._last_text), self._size - len(self._last_text))
-        if not self._size or last != self._last_text or self._path.stat().st_ino != self._stamp[0]:
+        is_at_path = self._path.exists() and self._path.stat().st_ino == self._stamp[0]
+        if not (last and last == self._last_text and is_at_path):
             return
-        with self._path.open("rb") as mixed:
-            checksum = 0
-            while block := mixed.read(min(BLOCK_BYTES, self._size - mixed.tell())):
-                checksum = zlib.crc32(block, checksum)
-            if checksum != self._checksum:
-                self._path.unlink()
-                raise SlicetimeError(
-                    f"the command wrote into the middle of the trace, so {self._path} is removed; "
-                    "record again with another name"
-                )
-            with replacing(self._path) as draft, draft.open("wb") as theirs:
+        handle, aside = tempfile.mkstemp(".log", f"{self._path.stem}-", self._path.resolve().parent)
+        os.close(handle)
+        self._path.resolve().replace(aside)
+        if self._holds_our_lines():
+            with Path(aside).open("rb") as mixed, self._path.open("wb") as theirs:
+                mixed.seek(self._size)
                 shutil.copyfileobj(mixed, theirs)
+            os.ftruncate(self._fd, self._size)
+        self._warn(f"what was traced until then is in {aside}")
+
+
+def _opened(path: Path) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
 
 
 def _stamp_of(status: os.stat_result) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """Everything that plugins and the user have declared about a trace."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from slicetime.model.phase import Phase, events_of, spellings
 from slicetime.model.pipeline import Pipeline, events_around, phases_of
@@ -25,23 +25,32 @@ class Catalogue:
 
     def choose(self, finished: Mapping[str, int], seen: Collection[str]) -> Pipeline:
         """The pipeline of a run, from the frames that each has finished and the events seen."""
+        seen = {name.lower() for name in seen}
 
-        def fit(pipeline: Pipeline) -> int:
+        def known(pipeline: Pipeline) -> set[str]:
             phases = (self.phases[name] for name in phases_of(pipeline))
-            known = {name.lower() for phase in phases for name in events_of(phase)}
-            return sum(name.lower() in known for name in seen)
+            return seen & {name.lower() for phase in phases for name in events_of(phase)}
 
-        finishing = [each for each in self.pipelines if finished[each.name]]
-        if not finishing and self.own and finished[OWN]:
+        rivals = [each for each in self.pipelines if finished[each.name]]
+        if not rivals and self.own and finished[OWN]:
             return self.own
-        return max(finishing or self.pipelines, key=fit)
+        if rivals and seen & {name.lower() for name in spellings(rivals[0].enters)}:
+            # A later pipeline only adds to it, unless it describes the whole program too.
+            rivals = [each for each in rivals if known(each) >= known(rivals[0])]
+        return max(rivals or self.pipelines, key=lambda each: len(known(each)))
 
-    def phases_in(self, pipeline: Pipeline) -> list[str]:
-        """Those that count in a run of this pipeline."""
-        own = phases_of(pipeline)
+    def guests(self, host: Pipeline, seen: Collection[str]) -> list[Pipeline]:
+        """The later pipelines whose phases occur in a run of `host`, and so are added to it."""
+        later = self.pipelines[self.pipelines.index(host) + 1 :] if host is not self.own else []
+        codes = set(self.vocabulary.codes(seen))
+        return [each for each in later if codes & set(self.codes(phases_of(each), "stop"))]
+
+    def phases_in(self, *pipelines: Pipeline) -> list[str]:
+        """Those that count in a run of these pipelines."""
+        own = {name for each in pipelines for name in phases_of(each)}
         return [name for name in self.phases if name in own or name in self.loose]
 
-    def work_codes(self, pipeline: Pipeline, edge: str) -> tuple[int, ...]:
-        """The codes of the events at the `start` or the `stop` of the pipeline's work."""
-        work = (self.phases[name] for name in spellings(pipeline.work))
-        return self.vocabulary.codes(name for p in work for name in spellings(getattr(p, edge)))
+    def codes(self, phases: Iterable[str], edge: str) -> tuple[int, ...]:
+        """The codes of the events at the `start` or the `stop` of these phases."""
+        events = (getattr(self.phases[name], edge) for name in phases)
+        return self.vocabulary.codes(name for event in events for name in spellings(event))

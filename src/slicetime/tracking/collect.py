@@ -73,7 +73,7 @@ class Store:
 
     def build(self, parts: Sequence[Part], origin: Origin) -> Run:
         run, catalogue = self.run, self.run.catalogue
-        own = catalogue.phases_in(run.pipeline)
+        own = run.phases
         # The first pipeline's phases are columns of every run's tables, as they have always been.
         phases = tuple(dict.fromkeys([*own, *catalogue.phases_in(catalogue.pipelines[0])]))
         foreign = frozenset(catalogue.phases.keys() - set(own))
@@ -87,7 +87,7 @@ class Store:
             start_us=parts[0].start_us,
             wall_us=max(0, parts[-1].end_us - parts[0].start_us),
             frame_count=sum(part.frame_count for part in parts),
-            _tables=Tables(run.pipeline, parts, phases, foreign),
+            _tables=Tables(run.pipeline, run.guests, parts, phases, foreign),
             _origin=origin,
         )
 

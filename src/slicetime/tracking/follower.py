@@ -16,7 +16,7 @@ from slicetime.tracking.catalogue import Catalogue
 from slicetime.tracking.clock import Clock
 from slicetime.tracking.pairing import Pairer, Samples
 from slicetime.tracking.repeats import RepeatFilter
-from slicetime.tracking.restarts import RepeatedOpeningFinder, RestartFinder
+from slicetime.tracking.restarts import Restarts
 
 # Enough names to show the user what a trace holds.
 MAX_OTHER_EVENTS = 200
@@ -62,12 +62,7 @@ class Follower:
         phases = list(catalogue.phases.values())
         queues = [phase for phase in phases if phase.match == "queue"]
         parallel = [name for p in queues for name in (*spellings(p.start), *spellings(p.stop))]
-        self._finders = [
-            RestartFinder(catalogue, each)
-            if each.enters
-            else RepeatedOpeningFinder(catalogue, catalogue.phases_in(each))
-            for each in self._pipelines
-        ]
+        self.restarts = Restarts(catalogue, self._pipelines)
         self._repeats = RepeatFilter(catalogue.vocabulary.codes(parallel), self._damage)
         self._clock = Clock(self._damage)
         self._pairer = Pairer(phases, catalogue.vocabulary, self._unpaired)
@@ -75,6 +70,14 @@ class Follower:
     @property
     def pipeline(self) -> Pipeline:
         return self.catalogue.choose(self._frame_counts, self._known_events)
+
+    @property
+    def guests(self) -> list[Pipeline]:
+        return self.catalogue.guests(self.pipeline, self._known_events)
+
+    @property
+    def phases(self) -> list[str]:
+        return self.catalogue.phases_in(self.pipeline, *self.guests)
 
     @property
     def frame_count(self) -> int:
@@ -95,21 +98,15 @@ class Follower:
 
     @property
     def damage(self) -> Damage:
-        phases = self.catalogue.phases_in(self.pipeline)
-        damage = Damage.sum([self._damage, *{self._unpaired[name] for name in phases}])
-        # A recording that keeps only its latest stretch begins in the middle of some spans.
-        if self._saw_only_calls or "kept" in self.own_settings:
+        damage = Damage.sum([self._damage, *{self._unpaired[name] for name in self.phases}])
+        # A recording that was shortened or rotated begins in the middle of some spans.
+        if self._saw_only_calls or self.own_settings.keys() & {"kept", "continued"}:
             damage.forget(Flaw.NO_START)
         return damage
 
     @property
     def warnings(self) -> list[str]:
         return Damage.sum([self._stream.damage, self.damage]).describe(self._stream.place)
-
-    def find_restart(self, records: pl.DataFrame) -> int | None:
-        """The position of the next run's first record, if it is among these."""
-        found = (finder.find(records) for finder in self._finders)
-        return min((position for position in found if position is not None), default=None)
 
     def feed(self, records: pl.DataFrame) -> Iterator[Step]:
         if records.height and (records := self._repeats.apply(records)).height:
@@ -134,6 +131,8 @@ class Follower:
             self.start_us = records["t_us"][0]
         self.end_us = records["t_us"][-1]
         for pipeline in self._pipelines:
+            if pipeline is self.catalogue.own and "probe" in self.own_settings:
+                continue  # The recorder's trace is of an encoder, even if it finished no frame.
             finished = [samples[name].frames for name in spellings(pipeline.work)]
             if self._saw_only_calls:
                 leaving = pl.col("_code").is_in(vocabulary.codes(spellings(pipeline.leaves)))

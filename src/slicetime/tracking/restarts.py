@@ -5,25 +5,68 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from slicetime.arrays import Ints
+from slicetime.arrays import Ints, Mask
 from slicetime.model.phase import spellings
 from slicetime.model.pipeline import Pipeline
 from slicetime.tracking.catalogue import Catalogue
 from slicetime.tracking.search import positions_of
 
 
-class RestartFinder:
-    """Watches a run of a plugin's pipeline for its end."""
+class Restarts:
+    """Watches a run for its end. Once a pipeline is under way, no later one has a say."""
 
-    def __init__(self, catalogue: Catalogue, pipeline: Pipeline) -> None:
-        self._calls = catalogue.vocabulary.codes(spellings(pipeline.enters))
-        self._starts = catalogue.work_codes(pipeline, "start")
-        self._stops = catalogue.work_codes(pipeline, "stop")
-        self._first: tuple[int, int] | None = None
-        self._latest_us = self._last_call = self._last_finished = self._first_finished = -1
+    def __init__(self, catalogue: Catalogue, pipelines: Sequence[Pipeline]) -> None:
+        self._watchers = [
+            (
+                _RenumberedCalls(catalogue, each)
+                if each.enters
+                else _RepeatedOpening(catalogue, catalogue.phases_in(each)),
+                _Activity(catalogue, each),
+            )
+            for each in pipelines
+        ]
 
     def find(self, records: pl.DataFrame) -> int | None:
         """The position of the next run's first record, if it is among these."""
+        code, found = records["_code"].to_numpy(), list[int]()
+        overruled = np.zeros(len(code), bool)
+        for finder, activity in self._watchers:
+            positions = finder.find(records)
+            found += positions[~overruled[positions]][:1].tolist()
+            overruled |= activity.is_under_way(code)
+        return min(found, default=None)
+
+
+class _Activity:
+    def __init__(self, catalogue: Catalogue, pipeline: Pipeline) -> None:
+        self._starts = catalogue.codes(spellings(pipeline.work), "start")
+        self._enters, self._leaves = (
+            catalogue.vocabulary.codes(spellings(e)) for e in (pipeline.enters, pipeline.leaves)
+        )
+        self._has_worked, self._held = False, 0
+
+    def is_under_way(self, code: Ints) -> Mask | bool:
+        """Before each record: whether it has begun any work, or holds a frame."""
+        if self._has_worked:
+            return True
+        worked = np.cumsum(np.append(0, np.isin(code, self._starts))) > 0
+        change = np.isin(code, self._enters).astype(np.int64) - np.isin(code, self._leaves)
+        held = np.cumsum(np.append(self._held, change))
+        self._has_worked, self._held = bool(worked[-1]), int(held[-1])
+        return np.asarray(worked | (held > 0))[:-1]
+
+
+class _RenumberedCalls:
+    """For a pipeline whose frames go in by number."""
+
+    def __init__(self, catalogue: Catalogue, pipeline: Pipeline) -> None:
+        self._calls = catalogue.vocabulary.codes(spellings(pipeline.enters))
+        self._starts = catalogue.codes(spellings(pipeline.work), "start")
+        self._stops = catalogue.codes(spellings(pipeline.work), "stop")
+        self._first: tuple[int, int] | None = None
+        self._latest_us = self._last_call = self._last_finished = self._first_finished = -1
+
+    def find(self, records: pl.DataFrame) -> Ints:
         frame, time, code = (records[name].to_numpy() for name in ("frame", "t_us", "_code"))
         first_frame, first_us = self._first = self._first or (int(frame[0]), int(time[0]))
         calls, stops = positions_of(code, self._calls), positions_of(code, self._stops)
@@ -52,33 +95,27 @@ class RestartFinder:
 
         self._latest_us = max(self._latest_us, int(time.max()))
         self._last_call, self._last_finished = int(previous_call[-1]), int(finished[-1])
-        return int(again[0]) if len(again) else None
+        return again
 
 
-class RepeatedOpeningFinder:
-    """Watches a run in which no event is known to come in order of frames.
-
-    It ends when its first record comes again, with later frames done and no span open.
-    """
+class _RepeatedOpening:
+    """For any other: its first record comes again, with later frames done and no span open."""
 
     def __init__(self, catalogue: Catalogue, phases: Sequence[str]) -> None:
-        pipeline = Pipeline(name="", work=tuple(phases))
-        self._starts = catalogue.work_codes(pipeline, "start")
-        self._stops = catalogue.work_codes(pipeline, "stop")
+        self._starts, self._stops = (catalogue.codes(phases, edge) for edge in ("start", "stop"))
         self._opening: tuple[int, int] | None = None
         self._open = self._highest = 0
 
-    def find(self, records: pl.DataFrame) -> int | None:
+    def find(self, records: pl.DataFrame) -> Ints:
         frame, code = records["frame"].to_numpy(), records["_code"].to_numpy()
-        if self._opening is None and len(starts := positions_of(code, self._starts)):
-            self._opening = int(frame[starts[0]]), int(code[starts[0]])
-        if self._opening is None:
-            return None
+        starts = np.isin(code, self._starts)
+        if self._opening is None and not starts.any():
+            return np.empty(0, np.int64)
+        self._opening = self._opening or (int(frame[starts][0]), int(code[starts][0]))
         # An event that only ends one phase and starts the next leaves the count as it is.
-        change = np.isin(code, self._starts).astype(np.int64) - np.isin(code, self._stops)
+        change = starts.astype(np.int64) - np.isin(code, self._stops)
         open_ = np.cumsum(np.append(self._open, change))
-        highest = np.maximum.accumulate(np.append(self._highest, frame))
+        highest = np.maximum.accumulate(np.append(self._highest, frame * starts))
         self._open, self._highest = int(open_[-1]), int(highest[-1])
         opening = (frame == self._opening[0]) & (code == self._opening[1])
-        again = np.flatnonzero(opening & (open_[:-1] == 0) & (highest[:-1] > self._opening[0] + 1))
-        return int(again[0]) if len(again) else None
+        return np.flatnonzero(opening & (open_[:-1] == 0) & (highest[:-1] > self._opening[0] + 1))

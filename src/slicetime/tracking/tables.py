@@ -15,6 +15,8 @@ from slicetime.tracking.parts import RECORDS, Part, table_of
 @dataclass(frozen=True)
 class Tables:
     pipeline: Pipeline
+    guests: Sequence[Pipeline]
+    """Those that add their phases to it."""
     parts: Sequence[Part]
     phases: tuple[str, ...]
     foreign: frozenset[str]

@@ -49,7 +49,7 @@ class Tracker:
     def _follow(self, encoder: str | None, records: pl.DataFrame) -> Iterator[Step]:
         run = self._current.get(encoder) or self._begin(encoder, records)
         while True:
-            restart = run.find_restart(records)
+            restart = run.restarts.find(records)
             own = records[:restart]
             if own.height:
                 self._settle(run, own["_line"][-1])
