@@ -13,7 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
     import slicetime
-    from slicetime.analysis.diagnosis import diagnosis_of
+    from slicetime.analysis.diagnosis import Question, diagnosis_of
     from slicetime.analysis.stats import run_stats
     from slicetime.analysis.timeline import build_timeline
     from slicetime.output.profile_text import profile_json, profile_text
@@ -36,7 +36,7 @@ def lines(path):
 def traces(path):
     assert summarise(path) == summarise(path, 150)
     for run in slicetime.load_runs(path):
-        run_stats(run), diagnosis_of(run, fps=30)
+        run_stats(run), diagnosis_of(run, Question(30))
         for view in ("frame", "thread"):
             build_timeline(run, view, None)
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from slicetime import load
-from slicetime.analysis.scaling import Trial, recommended, results_of
-from slicetime_plugins.x264.critical_path import critical_path
+from slicetime.experiment.scaling import Trial, recommended, results_of
+from slicetime_plugins.x264.measure.critical_path import critical_path
 from support import CASES, PREDICTED, RECORDED, SAMPLES, text_of
 
 
@@ -130,7 +130,7 @@ def test_a_near_tie_is_called_one(diagnose):
 def test_ffmpeg_gets_one_string_with_what_the_user_passes(diagnose, write):
     given = "# slicetime program=ffmpeg given_params=keyint=60:threads=8\n"
     remedy = diagnose(write(text_of(PREDICTED / "veryfast_8_on_8.log.xz") + given))["remedies"][1]
-    assert remedy["ffmpeg"] == ["-x264-params", "keyint=60:threads=8:lookahead-threads=4"]
+    assert remedy["ffmpeg"] == ["-x264-params", "keyint=60:threads=8:lookahead-threads=3"]
     remedy = diagnose(write(text_of(PREDICTED / "medium_8_on_8.log.xz") + given))["remedies"][0]
     assert remedy["ffmpeg"] == ["-x264-params", "keyint=60:threads=12"]
 
@@ -252,6 +252,16 @@ def test_the_interval_widens_when_neighbouring_frames_are_alike(slicetime, write
 
     assert width([500, 1500] * 50) == 0
     assert width([500] * 50 + [1500] * 50) > 0.7
+
+
+def test_a_known_cause_narrows_the_interval_between_two_lone_runs(slicetime, write):
+    def gate(setting):
+        before = write("# slicetime subme=2\n" + calls(*[(0, 1000)] * 100), "before.log")
+        uneven = [(0, 1000 + 300 * (n // 10 % 2)) for n in range(100)]
+        after = write(f"# slicetime {setting}\n" + calls(*uneven), "after.log")
+        return slicetime("compare", before, after, "--max-slowdown", 5).status
+
+    assert [gate("subme=2"), gate("subme=7")] == [0, 1]
 
 
 def test_settings_that_differ_are_listed(slicetime):

@@ -3,9 +3,9 @@
 import polars as pl
 import pytest
 
-from slicetime import diagnose, load
+from slicetime import diagnose, load, stalls
 from slicetime.analysis.timeline import build_timeline
-from support import CASES
+from support import CASES, RECORDED, text_of
 
 
 def case(name):
@@ -16,18 +16,19 @@ def live_of(path, **options):
     return diagnose(load(path), **options).details["live"]
 
 
-def stream(fps, count=600, *, pause=(0, 0), slow=range(0), lost=range(0), tick=1):
+def stream(fps, count=600, *, pause=(0, 0), slow=range(0), lost=range(0), tick=1, pts=None):
     """One thread, that takes a fifth of a frame's time, or twice it for the `slow` pictures."""
     lines = [f"# slicetime fps={fps}/1 timebase=1/{fps} threads=1 cpus=2 resolution=640x360"]
     period, t, cpu = 1e6 / fps, 0, 0
     for frame, picture in enumerate(n for n in range(count) if n not in lost):
         t = max(t, round(picture * period)) + pause[1] * (picture == pause[0])
         work = round(period * (2 if picture in slow else 0.2))
+        stamp = pts(picture) if pts else picture * tick
         for event, us, more in (
-            ("encode_start", 1, f" pts={picture * tick}"),
+            ("encode_start", 1, f" pts={stamp}"),
             *((name, 1, "") for name in ("prolog_cp", "prolog_rc", "thread_create", "slice_start")),
             ("slice_stop", work, ""),
-            ("encode_stop", 1, f" pts={picture * tick}"),
+            ("encode_stop", 1, f" pts={stamp}"),
         ):
             t, cpu = t + us, cpu + us
             lines.append(f"f={frame} t={t + 10**9} {event} tid=1 cpu={cpu}{more}")
@@ -39,7 +40,7 @@ def stream(fps, count=600, *, pause=(0, 0), slow=range(0), lost=range(0), tick=1
     [
         ("live_frozen_3s", "stalled for 2.99 s"),
         ("live_3s_behind", "ended 3.35 s behind"),
-        ("live_dropping_frames", "125 pictures never reached x264"),
+        ("live_dropping_frames", "125 pictures never reached the encoder"),
         ("input_stops_before_first_frame", "holds 32 pictures"),
     ],
 )
@@ -111,3 +112,67 @@ def test_the_critical_path_crosses_a_stall_in_the_row_that_shows_it():
         for t in (timeline.path, timeline.bars["between_frames"])
     )
     assert [timeline.rows[row] for row in rows] == [63, 63]
+
+
+@pytest.mark.parametrize(("pause_us", "count"), [(240_000, 0), (260_000, 1)])
+def test_the_chart_the_track_and_the_diagnosis_agree_on_a_stall(write, pause_us, count):
+    run = load(write(stream(30, pause=(300, pause_us))))
+    found = [stall["duration_us"] for stall in diagnose(run).details["live"]["stalls"]]
+    assert found == [pytest.approx(pause_us, abs=2)] * count
+    assert stalls(run)["duration_us"].to_list() == found
+    assert build_timeline(run, "frame", None).pace.stalls["duration_us"].to_list() == found
+    assert (run.tracks["fps"].data["value"] == 0).sum() == count
+
+
+def test_a_stall_in_a_files_encode_is_an_incident_too(write):
+    run = load(write(stream(300, pause=(300, 900_000)).replace("fps=300/1", "fps=25/1")))
+    diagnosis = diagnose(run)
+    assert (diagnosis.details["live"], stalls(run).height) == (None, 1)
+    assert [each.text for each in diagnosis.incidents] == ["stalled for 900 ms: no picture came"]
+
+
+def test_silence_before_the_flush_is_a_stall():
+    (stall,) = live_of(case("live_dies_at_the_end"))["stalls"]
+    assert stall["duration_us"] == pytest.approx(20e6, rel=0.01)
+
+
+@pytest.mark.parametrize(("slow_frames", "failures"), [(8, []), (11, ["it fell 366 ms behind"])])
+def test_falling_behind_begins_at_300_ms(write, slow_frames, failures):
+    trace = write(stream(30, slow=range(200, 200 + slow_frames)))
+    assert diagnose(trace).failures == failures
+
+
+def test_a_late_pts_that_the_next_makes_up_for_is_no_drop(write):
+    trace = write(stream(30, pts=lambda n: 3000 * n + 1800 * (n % 7 == 3)))
+    assert live_of(trace)["dropped_frames"] == 0
+
+
+def test_the_budget_is_for_the_slowest_twentieth(write):
+    """The slow pictures take 67 ms, and the others 7."""
+    for every, keeps_budget in ((10, False), (25, True)):
+        diagnosis = diagnose(write(stream(30, slow=range(0, 600, every))), max_latency="50ms")
+        assert (not diagnosis.failures) == keeps_budget
+        assert diagnosis.details["live"]["p95_latency_us"] == (7000 if keeps_budget else 67_000)
+
+
+@pytest.mark.parametrize(
+    ("settings", "paced"),
+    [
+        ("", True),
+        ("fps=36/1", False),
+        ("fps=61/2", True),
+        ("fps=61/2 cpu_idle=0.01 cpu_others=1.9", False),
+        ("app_decode_samples=95 app_other_samples=5", False),
+        ("app_decode_samples=50 app_other_samples=50", True),
+        ("app_write_samples=60 app_other_samples=40", False),
+    ],
+)
+def test_only_idling_at_the_sources_rate_is_pacing(write, settings, paced):
+    run = load(RECORDED / "application_paced.log")
+    more = f"# slicetime enc={run.encoder} {settings}\n"
+    trace = write(text_of(RECORDED / "application_paced.log") + more)
+    assert ("is paced" in diagnose(trace).summary) == paced
+
+
+def test_a_ladder_that_fills_its_cpus_near_its_rate_is_not_paced():
+    assert diagnose(load(case("ladder_filter_complex"), run=1)).details["live"] is None

@@ -154,3 +154,49 @@ def test_a_crash_in_a_bundled_plugin_is_loud(slicetime, monkeypatch, command):
     assert (outcome.status, outcome.out) == (70, "")
     assert "ZeroDivisionError" in outcome.err
     assert "a fault in slicetime" in outcome.err.splitlines()[-1]
+
+
+def imports_of(path):
+    found = re.findall(r"(?m)^\s*from (slicetime[\w.]*) import", path.read_text())
+    return [name.split(".") for name in found]
+
+
+@pytest.mark.parametrize(
+    ("folder", "order"),
+    [
+        ("src/slicetime", "model reading tracking plugins live analysis"),
+        ("plugins/slicetime_plugins/x264", "trace hosts measure simulate explain"),
+    ],
+)
+def test_imports_run_one_way(folder, order):
+    rooms, depth = order.split(), folder.count("/")
+    for place, room in enumerate(rooms):
+        paths = (ROOT / folder / room).glob("*.py")
+        used = {name[depth] for path in paths for name in imports_of(path) if name[depth:]}
+        assert (room, used & set(rooms[place + 1 :])) == (room, set())
+
+
+def test_the_recorder_imports_no_analysis():
+    paths = (ROOT / "src/slicetime/record").glob("*.py")
+    used = {name[1] for path in paths for name in imports_of(path)}
+    assert used == {"errors", "output", "reading", "record"}
+
+
+def test_any_pipeline_with_a_timing_is_judged_live(write):
+    source = """
+        @hookimpl
+        def slicetime_phases(): return [Phase(name="draw", start="begin", stop="end")]
+        @hookimpl
+        def slicetime_pipelines():
+            return [Pipeline(name="game", work="draw", enters="begin", leaves="end")]
+        @hookimpl
+        def slicetime_timing(run): return Timing(fps=50, live=True)
+        @hookimpl
+        def slicetime_diagnose(live): return Diagnosis(bottleneck="gpu", summary=live.failures[0])
+    """
+    times = (n * 20_000 + 900_000 * (n > 70) for n in range(200))
+    trace = write("".join(f"f={n} t={t} begin\nf={n} t={t + 9} end\n" for n, t in enumerate(times)))
+    diagnosis = library.diagnose(
+        library.load(trace, plugins=write(IMPORTS + dedent(source), "g.py"))
+    )
+    assert (diagnosis.summary, len(diagnosis.incidents)) == ("it stalled for 900 ms", 1)

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import slicetime as library
-from slicetime_plugins.x264 import workload
-from slicetime_plugins.x264.engine import Engine, Signal, Until
-from slicetime_plugins.x264.setup import Setup
-from slicetime_plugins.x264.threading_rules import Threading, row_lag, threading_for
+from slicetime_plugins.x264.measure import frame_costs as workload
+from slicetime_plugins.x264.simulate.engine import Engine, Signal, Until
+from slicetime_plugins.x264.simulate.thread_counts import Threading, row_lag, threading_for
+from slicetime_plugins.x264.trace.settings import Setup
 from support import CASES, PREDICTED, RECORDED, SAMPLES, text_of
 
 MEDIUM, VERYFAST = PREDICTED / "medium.log.xz", PREDICTED / "veryfast.log.xz"
@@ -68,12 +68,12 @@ def test_a_woken_thread_takes_over_the_path_of_its_waker():
     ],
 )
 def test_the_counts_in_effect(settings, asked, in_effect):
-    setup = Setup(dict(pair.split("=") for pair in f"resolution={settings}".split()))
+    setup = Setup.of(dict(pair.split("=") for pair in f"resolution={settings}".split()))
     assert threading_for(setup, *asked[:3], sliced=asked[3]) == Threading(*in_effect)
 
 
 def test_more_threads_reserve_a_shorter_range():
-    setup = Setup({"resolution": "1280x720", "me_range": "16"})
+    setup = Setup.of({"resolution": "1280x720", "me_range": "16"})
     assert [row_lag(setup, threads) for threads in (2, 3, 8, 24)] == [13, 9, 4, 3]
 
 

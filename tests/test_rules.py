@@ -7,15 +7,16 @@ import polars as pl
 import pytest
 
 from slicetime import diagnose, load
-from slicetime_plugins.x264.figures import Measurer
-from slicetime_plugins.x264.model import Scenario, keeps_pace, model_of
-from slicetime_plugins.x264.remedies import remedies
-from slicetime_plugins.x264.schedule import Machine, Outcome, References, simulate
-from slicetime_plugins.x264.setup import Setup
-from slicetime_plugins.x264.survey import survey_of
-from slicetime_plugins.x264.threading_rules import Threading
-from slicetime_plugins.x264.verdict import Verdict, judge, simulated_verdict
-from slicetime_plugins.x264.workload import COSTS, Workload
+from slicetime_plugins.x264.explain.remedies import remedies
+from slicetime_plugins.x264.explain.verdict import judge
+from slicetime_plugins.x264.measure.frame_costs import COSTS, Workload
+from slicetime_plugins.x264.measure.thread_use import Measurer
+from slicetime_plugins.x264.measure.whole_run import survey_of
+from slicetime_plugins.x264.simulate.bottleneck import Verdict, simulated_verdict
+from slicetime_plugins.x264.simulate.replay import Scenario, model_of
+from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.simulate.thread_counts import Threading
+from slicetime_plugins.x264.trace.settings import Setup
 from support import PREDICTED, RECORDED
 
 
@@ -55,14 +56,21 @@ def figures():
     ],
 )
 def test_the_verdict_without_a_simulation(figures, changes, threads, bottleneck):
-    setup = Setup({"cpus": "2", "threads": str(threads)})
+    setup = Setup.of({"cpus": "2", "threads": str(threads)})
     assert judge(replace(figures, **changes), setup, None) == Verdict(bottleneck)
 
 
-def test_only_the_sources_own_rate_is_pacing(figures):
-    asleep = replace(figures, shares={"application": 0.9, "workers": 0.1})
-    assert [keeps_pace(asleep, asleep.fps * factor) for factor in (1.02, 1.2)] == [True, False]
-    assert not keeps_pace(figures, figures.fps)
+@pytest.mark.parametrize(
+    ("waiting", "idle", "bottleneck"),
+    [(0.6, 0.3, "cpu"), (0.4, 0.3, "workers"), (0.6, 0.5, "workers")],
+)
+def test_threads_that_queue_for_a_nearly_full_machine_are_short_of_cpus(
+    figures, waiting, idle, bottleneck
+):
+    setup = Setup.of(
+        {"cpus": "2", "threads": "3", "cpu_waiting": f"{waiting}", "cpu_idle": f"{idle}"}
+    )
+    assert judge(replace(figures, in_ref_waits=0), setup, None) == Verdict(bottleneck)
 
 
 def test_a_rung_gains_no_more_than_the_next_slowest_allows():

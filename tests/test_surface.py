@@ -2,13 +2,14 @@
 
 import dataclasses
 import inspect
+import json
 from pathlib import Path
 
 import typer
 
 import slicetime as library
 from slicetime import cli, hooks
-from slicetime.analysis.scaling import Result
+from slicetime.experiment.scaling import Result
 from support import CASES, RECORDED, REPORTS
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -58,6 +59,8 @@ def data_names(slicetime):
     commands += [["predict", trace], ["diagnose", CASES / "ladder_ffmpeg5.log.xz"]]
     for command in commands:
         yield from keys(f"json {command[0]}", slicetime(*command, "--json").json)
+    watched = slicetime("watch", CASES / "live_healthy.log.xz", "--json").out.splitlines()[-1]
+    yield from keys("json watch", json.loads(watched))
     for path in REPORTS.iterdir():
         if path.name != "x264_stats.txt":
             yield from keys("json metrics", slicetime("metrics", path, "--json").json)

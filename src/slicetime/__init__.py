@@ -2,8 +2,9 @@
 
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.hooks import hookimpl
-from slicetime.library import diagnose, load, load_report, load_runs, plot, predict
+from slicetime.library import diagnose, load, load_report, load_runs, plot, predict, stalls
 from slicetime.model.diagnosis import Diagnosis, Incident, Prediction, Remedy
+from slicetime.model.live import Live, Timing
 from slicetime.model.phase import Phase
 from slicetime.model.pipeline import Average, Look, Pipeline
 from slicetime.model.results import Bars, Metric, Report, Track
@@ -15,6 +16,7 @@ __all__ = [
     "Bars",
     "Diagnosis",
     "Incident",
+    "Live",
     "Look",
     "Metric",
     "Phase",
@@ -25,6 +27,7 @@ __all__ = [
     "Run",
     "SlicetimeError",
     "SlicetimeWarning",
+    "Timing",
     "Track",
     "diagnose",
     "hookimpl",
@@ -34,4 +37,5 @@ __all__ = [
     "plot",
     "predict",
     "read_text",
+    "stalls",
 ]

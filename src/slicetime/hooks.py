@@ -11,7 +11,18 @@ import pluggy
 if TYPE_CHECKING:
     import polars as pl
 
-    from slicetime import Diagnosis, Metric, Phase, Pipeline, Prediction, Report, Run, Track
+    from slicetime import (
+        Diagnosis,
+        Live,
+        Metric,
+        Phase,
+        Pipeline,
+        Prediction,
+        Report,
+        Run,
+        Timing,
+        Track,
+    )
 
 hookspec = pluggy.HookspecMarker("slicetime")
 hookimpl = pluggy.HookimplMarker("slicetime")
@@ -38,8 +49,13 @@ def slicetime_describe(run: Run) -> str | None:
 
 
 @hookspec(firstresult=True)
+def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
+    """Describe the clock of a run, or of a part of one. `fps` is the rate that the user gave."""
+
+
+@hookspec(firstresult=True)
 def slicetime_diagnose(
-    run: Run, others: Sequence[Run], options: Mapping[str, Any]
+    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
 ) -> Diagnosis | None:
     """Say what limits a run, or return None if it is not yours. `others` share its trace."""
 

@@ -62,15 +62,12 @@ def diagnose(
     run: Run | Input, fps: float | None = None, *, max_latency: str | float | None = None
 ) -> Diagnosis:
     """What limits a run, and what to change. It prints as the command does."""
-    from slicetime.analysis.diagnosis import diagnosis_of
+    from slicetime.analysis.diagnosis import Question, diagnosis_of
     from slicetime.output.diagnosis_text import diagnosis_text
 
     run = _loaded(run)
-    diagnosis = diagnosis_of(
-        run,
-        fps=None if fps is None else rate(fps),
-        max_latency=None if max_latency is None else latency(max_latency),
-    )
+    budget = None if max_latency is None else latency(max_latency)
+    diagnosis = diagnosis_of(run, Question(None if fps is None else rate(fps), budget))
     return _PrintedDiagnosis(**vars(diagnosis), text=diagnosis_text(run, diagnosis))
 
 
@@ -104,6 +101,13 @@ def plot(
     if by not in ("frame", "thread"):
         raise SlicetimeError(f"by is {by!r}; use 'frame' or 'thread'")
     return gantt(build_timeline(_loaded(run), by, None if frames is None else frame_range(frames)))
+
+
+def stalls(run: Run | Input) -> pl.DataFrame:
+    """`start_us`, `end_us` and `duration_us` of each stall that `diagnose` and the charts show."""
+    from slicetime.live.stalls import stalls_of
+
+    return stalls_of(_loaded(run))
 
 
 def _loaded(run: Run | Input) -> Run:

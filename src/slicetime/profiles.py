@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from slicetime import hooks
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.results import Report, Track
 from slicetime.plugins.manager import Plugins
@@ -49,7 +50,9 @@ def read_report(source: Source, plugins: Plugins) -> Report:
         if readable != path:
             readable.write_text(text, encoding="utf-8")
         try:
-            report = plugins.read_report(readable, text[:HEAD_CHARACTERS])
+            report = plugins.ask(
+                hooks.slicetime_read_report, path=readable, head=text[:HEAD_CHARACTERS]
+            )
         except SlicetimeError as error:
             raise SlicetimeError(f"{path}: {error}") from error
     if report is None:

@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from slicetime import Diagnosis, Phase, Pipeline, Prediction, Run, SlicetimeError, hookimpl
-from slicetime_plugins.x264.phases import PHASES
-from slicetime_plugins.x264.pipeline import X264
-from slicetime_plugins.x264.sampled import SAMPLED, SAMPLED_PHASES
-from slicetime_plugins.x264.setup import Setup
+from slicetime import (
+    Diagnosis,
+    Live,
+    Phase,
+    Pipeline,
+    Prediction,
+    Run,
+    SlicetimeError,
+    Timing,
+    hookimpl,
+)
+from slicetime_plugins.x264.trace.phases import PHASES
+from slicetime_plugins.x264.trace.pipeline import X264
+from slicetime_plugins.x264.trace.sampled import SAMPLED, SAMPLED_PHASES
+from slicetime_plugins.x264.trace.settings import Setup
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,26 +37,33 @@ def slicetime_pipelines() -> list[Pipeline]:
 
 @hookimpl
 def slicetime_describe(run: Run) -> str | None:
-    return Setup(run.settings).title if run.pipeline in (X264, SAMPLED) else None
+    return Setup.of(run.settings).title if run.pipeline in (X264, SAMPLED) else None
+
+
+@hookimpl
+def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
+    from slicetime_plugins.x264.measure.timing import timing_of
+
+    return timing_of(run, fps) if run.pipeline == X264 else None
 
 
 @hookimpl
 def slicetime_diagnose(
-    run: Run, others: Sequence[Run], options: Mapping[str, Any]
+    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
 ) -> Diagnosis | None:
-    from slicetime_plugins.x264.diagnose import diagnose
-    from slicetime_plugins.x264.diagnose_sampled import diagnose_sampled
+    from slicetime_plugins.x264.explain.diagnosis import diagnose
+    from slicetime_plugins.x264.explain.sampled_diagnosis import diagnose_sampled
 
     if run.pipeline == SAMPLED:
         return diagnose_sampled(run)
-    return diagnose(run, others, options) if run.pipeline == X264 else None
+    return diagnose(run, others, options, live) if run.pipeline == X264 else None
 
 
 @hookimpl
 def slicetime_predict(
     run: Run, others: Sequence[Run], options: Mapping[str, Any]
 ) -> Prediction | None:
-    from slicetime_plugins.x264.predict import predict
+    from slicetime_plugins.x264.simulate.prediction import predict
 
     if run.pipeline == SAMPLED:
         raise SlicetimeError(
@@ -58,6 +75,6 @@ def slicetime_predict(
 
 @hookimpl
 def slicetime_critical_path(run: Run, start_us: int, end_us: int) -> pl.DataFrame | None:
-    from slicetime_plugins.x264.critical_path import critical_path
+    from slicetime_plugins.x264.measure.critical_path import critical_path
 
     return critical_path(run, start_us, end_us) if run.pipeline == X264 else None

@@ -1,24 +1,77 @@
 """Asking the plugins what limits a run, and how it would fare under other settings."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
+from slicetime import hooks
 from slicetime.errors import SlicetimeError
-from slicetime.model.diagnosis import Diagnosis, Prediction
+from slicetime.live import findings
+from slicetime.live.stream import Stream
+from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
+from slicetime.model.live import Live
 from slicetime.tracking.run import Run, origin_of
 
-# More threads stop paying once the speed is this close to the best.
-NEARLY_BEST = 0.95
+NO_RULES = Diagnosis(
+    bottleneck="unknown",
+    summary="no plugin has rules for this program",
+    shares={"unknown": 1.0},
+    advice=["'slicetime stats' and 'slicetime plot --by thread' show where its time goes."],
+)
 
 
-def diagnosis_of(run: Run, **options: object) -> Diagnosis:
-    """With `brief`, only the verdict is wanted."""
-    return origin_of(run).plugins.diagnose(run, _others(run), options) or Diagnosis(
-        bottleneck="unknown",
-        summary="no plugin has rules for this program",
-        shares={"unknown": 1.0},
-        advice=["'slicetime stats' and 'slicetime plot --by thread' show where its time goes."],
+@dataclass(frozen=True)
+class Question:
+    """The `options` of the diagnosing hook."""
+
+    fps: float | None = None
+    max_latency: float | None = None
+    live: bool = False
+    brief: bool = False
+    """Only the verdict is wanted."""
+    watching: bool = False
+    """It is asked again every interval, and must be quick."""
+
+    @property
+    def is_about_live(self) -> bool:
+        return bool(self.fps or self.max_latency or self.live)
+
+    @property
+    def budget_us(self) -> float:
+        return (self.max_latency or 0) * 1e6
+
+
+def diagnosis_of(run: Run, question: Question) -> Diagnosis:
+    """The plugins' verdict, with what the rules for live streams found."""
+    stream = Stream.over(run, question.fps, asked=question.is_about_live)
+    live = findings.live_of(stream, question.budget_us)
+    found = verdict_of(run, question, live)
+    found = replace(found, incidents=[*found.incidents, *findings.incidents(stream)])
+    if live is None:
+        return replace(found, details={"live": None, **found.details})
+    headroom = None if found.top_fps is None else found.top_fps / live.fps - 1
+    return replace(
+        found,
+        failures=[*(found.failures or ()), *live.failures],
+        tables={
+            f"live at {live.fps:.4g} fps": findings.rows(stream, live, headroom),
+            **found.tables,
+        },
+        details={"live": findings.as_json(stream, live, headroom), **found.details},
+    )
+
+
+def verdict_of(run: Run, question: Question, live: Live | None) -> Diagnosis:
+    return (
+        origin_of(run).plugins.ask(
+            hooks.slicetime_diagnose,
+            run=run,
+            others=_others(run),
+            options=asdict(question),
+            live=live,
+        )
+        or NO_RULES
     )
 
 
@@ -40,7 +93,8 @@ def check_failures(results: Iterable[tuple[Run, Diagnosis]]) -> list[str]:
 
 
 def prediction_of(run: Run, **options: object) -> Prediction:
-    if prediction := origin_of(run).plugins.predict(run, _others(run), options):
+    ask = origin_of(run).plugins.ask
+    if prediction := ask(hooks.slicetime_predict, run=run, others=_others(run), options=options):
         return prediction
     raise SlicetimeError(
         f"no plugin can simulate run {run.number}; for x264, use 'slicetime record -- COMMAND'"
@@ -52,7 +106,7 @@ def scaling_curves(prediction: Prediction) -> list[pl.DataFrame]:
     fps = pl.col("fps")
     best = prediction.results.drop_nulls("fps").sort(fps, descending=True)
     best = best.unique(["cpus", "jobs", "threads"], keep="first").sort("cpus", "jobs", "threads")
-    nearly = fps >= NEARLY_BEST * fps.max()
+    nearly = fps >= (1 - Remedy.WORTHWHILE) * fps.max()
     # At the highest count tried, more might still have paid.
     enough = nearly & (nearly.cum_sum() == 1) & (pl.col("threads") < pl.max("threads"))
     return [each.with_columns(enough=enough) for each in best.partition_by("cpus", "jobs")]

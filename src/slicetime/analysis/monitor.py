@@ -2,14 +2,16 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
-from slicetime.analysis.diagnosis import diagnosis_of
+from slicetime.analysis.diagnosis import Question, verdict_of
 from slicetime.analysis.stats import Distribution, Tally, output_times
+from slicetime.live import findings
+from slicetime.live.clock import timing_of
+from slicetime.live.stream import Stream
 from slicetime.model.diagnosis import Incident
 from slicetime.tracking.collect import Store
 from slicetime.tracking.follower import Follower, Step
@@ -40,7 +42,7 @@ class Status:
 
 
 def statuses(
-    batches: Iterable[list[Step]], every_s: float, origin: Origin, options: Mapping[str, Any]
+    batches: Iterable[list[Step]], every_s: float, origin: Origin, question: Question
 ) -> Iterator[list[Status]]:
     """The batches must keep coming, empty, while the trace is quiet."""
     monitors: dict[Follower, _Monitor] = {}
@@ -56,7 +58,7 @@ def statuses(
     for steps in batches:
         for step in steps:
             if step.run not in monitors:
-                monitors[step.run] = _Monitor(step.run, origin, options)
+                monitors[step.run] = _Monitor(step.run, origin, question)
             monitors[step.run].add(step)
         if time.monotonic() >= due_s:
             due_s = max(due_s + every_s, time.monotonic())
@@ -65,10 +67,10 @@ def statuses(
 
 
 class _Monitor:
-    def __init__(self, run: Follower, origin: Origin, options: Mapping[str, Any]) -> None:
+    def __init__(self, run: Follower, origin: Origin, question: Question) -> None:
         self.run, self._origin = run, origin
-        # The plugin keeps there what it must know of the time before the window.
-        self._options = {**options, "memory": {}}
+        self._question = replace(question, brief=True, watching=True)
+        self._stream: Stream | None = None
         self._store, self._parts = Store(run), deque[Part]()
         self._heard_s = time.monotonic()
         self._history: deque[float | None] = deque(maxlen=HISTORY)
@@ -114,12 +116,15 @@ class _Monitor:
         return replace(status, history=list(self._history))
 
     def _measure(self, every_us: int) -> Status:
-        run = self._window()
-        diagnosis = diagnosis_of(run, **self._options)
-        self._incidents |= {each.t_us: each for each in diagnosis.incidents}
+        run, question = self._window(), self._question
+        stream = self._fed(run)
+        live = findings.live_of(stream, question.budget_us)
+        diagnosis = verdict_of(run, question, live)
+        found = (*diagnosis.incidents, *findings.incidents(stream)[-INCIDENTS:])
+        self._incidents |= {each.t_us: each for each in found}
         incidents = sorted(self._incidents.values(), key=lambda each: each.t_us)[-INCIDENTS:]
         self._incidents = {each.t_us: each for each in incidents}
-        live: Any = diagnosis.details.get("live") or {}
+        is_slow = live and 0 < question.budget_us < (live.p95_latency_us or 0)
         fps, latency = None, Tally()
         if run.pipeline.work:
             outputs_us = output_times(run)
@@ -137,12 +142,24 @@ class _Monitor:
             state="running",
             fps=fps,
             latency=latency.distribution(),
-            behind_us=live.get("behind_us"),
+            behind_us=findings.behind_us(stream) if live else None,
             bottleneck=diagnosis.bottleneck,
-            keeps_up=live.get("keeps_up"),
+            keeps_up=findings.is_on_time_now(stream) and not is_slow if live else None,
             history=[],
             incidents=incidents,
         )
+
+    def _fed(self, window: Run) -> Stream:
+        """Once it proves to be live, one stream takes in every window."""
+        question, stream = self._question, self._stream
+        if stream and stream.fps:
+            stream.timing = timing_of(window, question.fps)
+            stream.latencies_ms.clear()
+            stream.feed(window)
+        else:
+            stream = self._stream = Stream.over(window, question.fps, asked=question.is_about_live)
+            stream.start_us = self.run.start_us or 0
+        return stream
 
     def _window(self) -> Run:
         parts = self._parts

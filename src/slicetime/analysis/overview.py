@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from slicetime.analysis.detail import Detail, SlowFrame, details_of, slowest_of
-from slicetime.analysis.diagnosis import diagnosis_of, prediction_of
+from slicetime.analysis.diagnosis import Question, diagnosis_of, prediction_of
 from slicetime.analysis.pace import Pace, pace_of
 from slicetime.analysis.stats import Stats, Tally, run_stats
 from slicetime.analysis.styles import looks_of
 from slicetime.analysis.timeline import select_frames
 from slicetime.errors import SlicetimeError
+from slicetime.live.clock import timing_of
 from slicetime.model.diagnosis import Diagnosis, Prediction
 from slicetime.model.pipeline import Look
 from slicetime.profiles import Profile, tracks_on
@@ -52,7 +53,7 @@ def overviews(
     paces = list(map(pace_of, runs))
     found = []
     for place, (run, pace) in enumerate(zip(runs, paces, strict=True)):
-        diagnosis, stats, looks = diagnosis_of(run), run_stats(run), looks_of(run)
+        diagnosis, stats, looks = diagnosis_of(run, Question()), run_stats(run), looks_of(run)
         incidents = sorted(diagnosis.incidents, key=lambda each: -each.duration_us)
         moments_us = [each.t_us for each in incidents]
         tracks = tracks_on(run, profiles, offset_s)
@@ -61,7 +62,7 @@ def overviews(
             run=run,
             stats=stats,
             diagnosis=diagnosis,
-            scaling=_scaling(run, diagnosis) if place < PREDICTED_RUNS else None,
+            scaling=_scaling(run) if place < PREDICTED_RUNS else None,
             looks=looks,
             histograms={name: _histogram(stats.tallies[name]) for name in looks},
             pace=pace,
@@ -75,10 +76,9 @@ def overviews(
     return found
 
 
-def _scaling(run: Run, diagnosis: Diagnosis) -> Prediction | None:
+def _scaling(run: Run) -> Prediction | None:
     """A stream that its source paces runs at one speed on any machine."""
-    live = diagnosis.details.get("live")
-    if not (isinstance(live, dict) and live.get("paced")):
+    if not timing_of(next(run.parts())).paced:
         with suppress(SlicetimeError):
             return prediction_of(run, cpus=list(PREDICTED_CPUS))
     return None

@@ -1,18 +1,16 @@
 """How long each frame of a whole run took, and where its output stalled."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
+from slicetime.live.stalls import stalls_of
 from slicetime.tracking.run import NEIGHBOURS, Run, tables_of
 
 # Of each part of a long run, the worst frames of this many stretches are kept.
 POINTS_PER_PART, SLOWEST = 100, 10
 COLUMNS = ("frame", "t_us", "life_us", "gap_us")
-# A gap is a stall if it is this long, and this many times as long as nearly all others.
-STALL_US, STALL_RATIO = 250_000, 3
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Pace:
     frame before. A long run has only its extremes."""
     count: int
     stalls: pl.DataFrame
-    """The rows that end a stall, the longest first."""
+    """The longest first: `start_us`, `end_us`, `duration_us`, and the next `frame` to end."""
 
     @property
     def middle(self) -> int:
@@ -39,7 +37,7 @@ class Pace:
 
 
 def pace_of(run: Run) -> Pace:
-    kept, usual_us, count, last_us = [], [], 0, None
+    kept, count, last_us = [], 0, None
     for lives, is_whole in _lives(run):
         if lives.is_empty():
             continue
@@ -49,13 +47,13 @@ def pace_of(run: Run) -> Pace:
             "frame", t_us=end, life_us=pl.col("end_us") - pl.col("start_us"), gap_us=gap
         )
         count, last_us = count + frames.height, frames["t_us"][-1]
-        usual_us.append(frames["gap_us"].quantile(0.95, "lower") or 0)
         kept.append(frames if is_whole else _extremes(frames))
     frames = pl.concat(kept) if kept else pl.DataFrame(schema=dict.fromkeys(COLUMNS, pl.Int64))
-    least_us = max(STALL_US, STALL_RATIO * statistics.median(usual_us or [0]))
-    return Pace(
-        frames, count, frames.filter(pl.col("gap_us") > least_us).sort("gap_us", descending=True)
-    )
+    stalls = stalls_of(run).with_columns(pl.col("start_us", "end_us") - run.start_us)
+    middles_us = (stalls["start_us"] + stalls["end_us"]) // 2
+    after = frames["t_us"].sort().search_sorted(middles_us).clip(0, max(0, frames.height - 1))
+    stalls = stalls.with_columns(frames.sort("t_us")["frame"][after]) if count else stalls.clear()
+    return Pace(frames, count, stalls.sort("duration_us", descending=True))
 
 
 def _lives(run: Run) -> Iterator[tuple[pl.DataFrame, bool]]:

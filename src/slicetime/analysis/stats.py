@@ -116,10 +116,7 @@ def latencies(run: Run) -> pl.Series:
 
 def output_times(run: Run) -> pl.Series:
     """When each frame came out, in order."""
-    left = tables_of(run).occurrences(run.pipeline.leaves)
-    if left.is_empty():
-        left = run.work.select("frame", t_us="end_us")
-    return left.group_by("frame").agg(pl.max("t_us"))["t_us"].sort()
+    return tables_of(run).outputs()["t_us"]
 
 
 def _call_times(run: Run) -> pl.Series:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from slicetime import hooks
 from slicetime.analysis.lanes import overlap, thread_lanes
 from slicetime.analysis.pace import Pace, pace_of
 from slicetime.analysis.styles import Style, declared_looks, styles_of
@@ -108,7 +109,9 @@ def build_timeline(
 
     path = NO_PATH
     if bars and shown.height <= path_frames:
-        links = origin_of(run).plugins.critical_path(run, start_us, end_us)
+        links = origin_of(run).plugins.ask(
+            hooks.slicetime_critical_path, run=run, start_us=start_us, end_us=end_us
+        )
         path = path if links is None else _path_in_rows(links, bars, view)
 
     times = pl.col("start_us", "end_us") - run.start_us

@@ -36,7 +36,7 @@ def compare(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Show what changed between two traces."""
-    from slicetime.analysis.comparison import compare_traces, gates
+    from slicetime.experiment.comparison import compare_traces, gates
     from slicetime.output.comparison_text import caveat, comparison_json, comparison_text
 
     def runs_of(log: str) -> list[Run]:

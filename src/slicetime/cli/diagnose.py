@@ -22,12 +22,12 @@ def diagnose(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Say what limits each run, and what to change."""
-    from slicetime.analysis.diagnosis import check_failures, diagnosis_of, limiting_run
+    from slicetime.analysis.diagnosis import Question, check_failures, diagnosis_of, limiting_run
     from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text, job_json, job_text
 
     traces = Traces(logs, phase, plugin, time_unit)
-    asked = {"fps": fps, "max_latency": max_latency, "live": check}
-    results = [(each, diagnosis_of(each, **asked)) for each in traces.chosen_runs(run)]
+    asked = Question(fps, max_latency, live=check)
+    results = [(each, diagnosis_of(each, asked)) for each in traces.chosen_runs(run)]
     job = limiting_run(results)
     if json:
         runs = [diagnosis_json(*result) for result in results]

@@ -68,13 +68,13 @@ def _print_verdicts(trace: Path, method: str) -> None:
         if trace.stat().st_size > MAX_VERDICT_BYTES:
             console.note(f"{method}; see 'slicetime diagnose {trace}'")
             return
-        from slicetime.analysis.diagnosis import diagnosis_of
+        from slicetime.analysis.diagnosis import Question, diagnosis_of
         from slicetime.library import load_runs
         from slicetime.output.diagnosis_text import verdict_line
 
         runs = load_runs(trace)
         for run in runs[:MAX_VERDICTS]:
-            console.note(f"{verdict_line(run, diagnosis_of(run, brief=True))}; {method}")
+            console.note(f"{verdict_line(run, diagnosis_of(run, Question(brief=True)))}; {method}")
         if len(runs) > MAX_VERDICTS:
             console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
     except (SlicetimeError, OSError) as error:

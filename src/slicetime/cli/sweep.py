@@ -25,9 +25,9 @@ def sweep(
     run: options.RunNumber = None,
 ) -> None:
     """Record a command at several thread counts, and recommend one."""
-    from slicetime.analysis.scaling import recommended, results_of
+    from slicetime.experiment.scaling import recommended, results_of
+    from slicetime.experiment.sweep import Sweep
     from slicetime.output.scaling_text import scaling_text
-    from slicetime.record.sweep import Sweep
 
     counts, done = values.counts(threads, "--threads"), Sweep(command, run, console.warn)
     if output:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from slicetime.model.checks import check_lists, check_table, check_text
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
     """A change to make."""
+
+    WORTHWHILE: ClassVar[float] = 0.05
+    """A smaller gain is lost between two runs of one command, and not worth more threads."""
 
     change: str
     cost: str = ""
@@ -58,6 +61,8 @@ class Diagnosis:
     incidents: Sequence[Incident] = ()
     failures: Sequence[str] | None = None
     """What fails `--check`. None if the run cannot be checked."""
+    top_fps: float | None = None
+    """The speed that it could reach, which gives a live stream its headroom."""
     limits_job: bool = False
     """Whether it holds back the other encoders of its process."""
     tables: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)

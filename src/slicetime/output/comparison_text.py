@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
-from slicetime.analysis.comparison import Change, Comparison
+from slicetime.experiment.comparison import Change, Comparison
 from slicetime.output.stats_text import headline, run_title
 from slicetime.output.text import MISSING, duration, number, table
 

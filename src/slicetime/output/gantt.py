@@ -17,7 +17,8 @@ from slicetime.output.figure import DPI, Chart, new_chart, upright_lines
 from slicetime.output.palette import INK, PATH, ink_on
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
-from slicetime.output.text import duration, printable
+from slicetime.output.text import printable
+from slicetime.words import lasting
 
 WIDTH_IN, PANEL_WIDTH_IN = 12, 7.5
 TRACK_IN, STRIP_IN, MAX_BARS_IN, POOLED_BARS_IN = 0.75, 0.9, 9, 5
@@ -109,13 +110,13 @@ def _draw_bars(axes: Axes, timeline: Timeline) -> None:
 
 
 def _mark_stalls(axes: Axes, timeline: Timeline) -> None:
-    for end_us, gap_us in timeline.pace.stalls["t_us", "gap_us"].head(MAX_STALLS).iter_rows():
-        left, right = max(timeline.start_us, end_us - gap_us), min(timeline.end_us, end_us)
+    for start_us, end_us, duration_us, *_ in timeline.pace.stalls.head(MAX_STALLS).iter_rows():
+        left, right = max(timeline.start_us, start_us), min(timeline.end_us, end_us)
         if left < right:
             axes.axvspan(left / 1000, right / 1000, color=PATH, alpha=0.07, lw=0, zorder=0.5)
         if right - left > (timeline.end_us - timeline.start_us) / 6:
             place = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "top"}
-            text = f"stall: no frame for {duration(gap_us)}"
+            text = f"stalled for {lasting(duration_us)}"
             axes.text((left + right) / 2000, 0.98, text, color=PATH, weight="bold", **place)  # type: ignore[arg-type]
 
 

@@ -17,6 +17,7 @@ from slicetime.output.files import replacing
 from slicetime.output.page_data import packed_timeline
 from slicetime.output.profile_text import profile_text
 from slicetime.profiles import Profile
+from slicetime.words import counted
 
 ASSETS = Path(__file__).with_name("assets")
 MAX_BARS = 32
@@ -85,7 +86,7 @@ def scaling_bars(overview: Overview) -> list[Bar]:
     rows = [curve.sort("enough", "fps").row(-1, named=True) for curve in curves]
     return [
         Bar(
-            f"{text.counted(row['cpus'], 'CPU')}, {text.counted(row['threads'], 'thread')}",
+            f"{counted(row['cpus'], 'CPU')}, {counted(row['threads'], 'thread')}",
             row["fps"],
             f"{prediction_text.cell('fps', row)} fps, limit: {row['bottleneck']}",
         )

@@ -25,7 +25,9 @@ def packed_timeline(overview: Overview) -> str:
             "time": _steps(paced["t_us"]),
             "life": paced["life_us"].to_list(),
         },
-        "stalls": overview.pace.stalls.select(pl.col("t_us") - pl.col("gap_us"), "gap_us").rows(),
+        "stalls": overview.pace.stalls.select(
+            "start_us", pl.col("end_us") - pl.col("start_us")
+        ).rows(),
         "details": list(map(_detail, overview.details)),
     }
     encoded = json.dumps(document, separators=(",", ":")).encode()

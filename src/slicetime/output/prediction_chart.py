@@ -13,8 +13,8 @@ from slicetime.model.diagnosis import Prediction
 from slicetime.output.figure import Chart, new_chart
 from slicetime.output.palette import INK, SERIES
 from slicetime.output.stats_text import run_title
-from slicetime.output.text import counted
 from slicetime.tracking.run import Run
+from slicetime.words import counted
 
 
 def prediction_chart(results: Sequence[tuple[Run, Prediction]]) -> Chart:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slicetime.analysis.scaling import Result
+from slicetime.experiment.scaling import Result
 from slicetime.output.figure import Chart, new_chart
 from slicetime.output.palette import INK, MUTED, SERIES
 from slicetime.output.scaling_text import threads_label

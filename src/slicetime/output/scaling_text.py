@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from slicetime.analysis.scaling import AUTO, WORTHWHILE, Result
+from slicetime.experiment.scaling import AUTO, Result
+from slicetime.model.diagnosis import Remedy
 from slicetime.output.text import MISSING, duration, table
 
 
@@ -31,5 +32,7 @@ def scaling_text(results: Sequence[Result], recommended: int | None) -> str:
         closing = "no recommendation: the encoder used the same number of threads each time"
     else:
         count = recommended or "auto"
-        closing = f"recommended: --threads {count}, the fewest within {WORTHWHILE:.0%} of the best"
+        closing = (
+            f"recommended: --threads {count}, the fewest within {Remedy.WORTHWHILE:.0%} of the best"
+        )
     return f"{table([heading, *rows], left=(7,))}\n\n{closing}"

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from slicetime import hooks
 from slicetime.analysis.stats import Distribution, Stats
 from slicetime.analysis.summary import Line
-from slicetime.output.text import counted, duration, number, percent, printable, table
+from slicetime.output.text import duration, number, percent, printable, table
 from slicetime.tracking.run import Run, origin_of
+from slicetime.words import counted
 
 FIGURES = ("count", "mean", "p50", "p95", "p99", "max")
 
@@ -37,7 +39,7 @@ def headline(run: Run) -> str:
 
 def describe_encoder(run: Run) -> str:
     """The settings that tell one run from another, if the trace has them."""
-    return printable(origin_of(run).plugins.describe(run), 80)
+    return printable(origin_of(run).plugins.ask(hooks.slicetime_describe, run=run) or "", 80)
 
 
 def run_title(run: Run) -> str:

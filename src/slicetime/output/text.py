@@ -38,10 +38,6 @@ def percent(fraction: float | None) -> str:
     return MISSING if fraction is None else f"{fraction:.1%}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
-
-
 def number(value: object) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):

@@ -7,26 +7,23 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import pluggy
 
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.model.diagnosis import Diagnosis, Prediction
+from slicetime.model.live import Timing
 from slicetime.model.phase import Phase
 from slicetime.model.pipeline import Pipeline, phases_of
 from slicetime.model.results import Metric, Report, Track
 from slicetime.plugins.guard import Guard
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from slicetime.tracking.run import Run
+from slicetime.tracking.run import Arguments, Result, Run
 
 PluginSpec = str | os.PathLike[str] | ModuleType
 
@@ -47,6 +44,7 @@ COLLECTED: dict[str, tuple[type, ...]] = {
 # The first answer counts. The last loaded is asked first, so a user's can replace a bundled one.
 ANSWERED: dict[str, tuple[type, ...]] = {
     "slicetime_describe": (str,),
+    "slicetime_timing": (Timing,),
     "slicetime_diagnose": (Diagnosis,),
     "slicetime_predict": (Prediction,),
     "slicetime_critical_path": (DataFrame,),
@@ -115,31 +113,12 @@ class Plugins:
                 self._guard.warn(plugin, f"the name {item.name!r} is taken; choose another")
         return list(found.values())
 
-    def describe(self, run: Run) -> str:
-        return self._answering.hook.slicetime_describe(run=run) or ""
-
-    def diagnose(
-        self, run: Run, others: Sequence[Run], options: Mapping[str, object]
-    ) -> Diagnosis | None:
-        hook = self._answering.hook.slicetime_diagnose
-        found: Diagnosis | None = hook(run=run, others=others, options=options)
-        return found
-
-    def predict(
-        self, run: Run, others: Sequence[Run], options: Mapping[str, object]
-    ) -> Prediction | None:
-        hook = self._answering.hook.slicetime_predict
-        found: Prediction | None = hook(run=run, others=others, options=options)
-        return found
-
-    def critical_path(self, run: Run, start_us: int, end_us: int) -> pl.DataFrame | None:
-        hook = self._answering.hook.slicetime_critical_path
-        found: pl.DataFrame | None = hook(run=run, start_us=start_us, end_us=end_us)
-        return found
-
-    def read_report(self, path: Path, head: str) -> Report | None:
-        found: Report | None = self._answering.hook.slicetime_read_report(path=path, head=head)
-        return found
+    def ask(
+        self, hook: Callable[Arguments, Result], /, *_: Arguments.args, **named: Arguments.kwargs
+    ) -> Result:
+        """The first answer to one of the `ANSWERED` hooks."""
+        answer: Result = getattr(self._answering.hook, hook.__name__)(**named)
+        return answer
 
     def report_formats(self) -> list[str]:
         """Each reader's name, or the first line of its hook's docstring if it has one."""

@@ -12,11 +12,10 @@ import polars as pl
 from slicetime import limits
 from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
-from slicetime.plugins.manager import Plugins
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, check_room, filled_in
-from slicetime.tracking.run import Origin, Run
+from slicetime.tracking.run import Origin, Plugins, Run
 from slicetime.tracking.spill import Spill
 from slicetime.tracking.tables import Tables
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError
@@ -16,12 +16,23 @@ if TYPE_CHECKING:
     import polars as pl
 
     from slicetime.model.pipeline import Pipeline
-    from slicetime.plugins.manager import Plugins
     from slicetime.tracking.parts import Part
     from slicetime.tracking.tables import Tables
 
 # More frames than any encoder has in flight, or holds back.
 NEIGHBOURS = 400
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Plugins(Protocol):
+    """What a run needs of them."""
+
+    def measure(self, run: Run) -> list[Metric | Track]: ...
+
+    def ask(
+        self, hook: Callable[Arguments, Result], /, *_: Arguments.args, **named: Arguments.kwargs
+    ) -> Result: ...
 
 
 @dataclass(frozen=True)

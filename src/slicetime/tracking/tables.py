@@ -61,6 +61,19 @@ class Tables:
             return _occurrences(table_of(self.parts, RECORDS, wanted))
         return _occurrences(self.records).filter(wanted)
 
+    def outputs(self) -> pl.DataFrame:
+        """A row for each frame as it came out, or else as its work ended, in order of time."""
+        left = self.occurrences(self.pipeline.leaves)
+        if left.is_empty():
+            left = _occurrences(
+                self.spans(*spellings(self.pipeline.work)).select(
+                    "frame", event="phase", t_us="end_us"
+                )
+            )
+        return left.sort("t_us", maintain_order=True).unique(
+            "frame", keep="last", maintain_order=True
+        )
+
     def earlier(self) -> pl.DataFrame:
         """The last frames to go in before these records begin, as `occurrences` gives them."""
         return _occurrences(self.parts[0].earlier)
@@ -127,8 +140,11 @@ class Tables:
 
 
 def _occurrences(records: pl.DataFrame) -> pl.DataFrame:
-    return records.select("event", *(_wide(records, c) for c in ("frame", "t_us", "pts", "bytes")))
+    numbers = (_wide(records, name) for name in ("frame", "t_us", "pts", "bytes", "pictures"))
+    return records.select("event", *numbers)
 
 
 def _wide(table: pl.DataFrame, name: str) -> pl.Expr:
-    return (pl.col(name) if name in table else pl.lit(None)).cast(pl.Int64).alias(name)
+    return (
+        (pl.col(name) if name in table else pl.lit(None)).cast(pl.Int64, strict=False).alias(name)
+    )

@@ -1,0 +1,1 @@
+"""The verdict, its evidence, and what to change."""

@@ -1,0 +1,46 @@
+"""What to do when x264 waits for the application."""
+
+from collections.abc import Iterator
+
+from slicetime import Remedy
+from slicetime_plugins.x264.measure.application_time import Split
+from slicetime_plugins.x264.trace.settings import Setup
+
+
+def application_remedies(
+    split: Split, setup: Setup, gain_at_most: float | None
+) -> Iterator[Remedy]:
+    def remedy(change: str, cost: str, ffmpeg: list[str] | None = None) -> Remedy:
+        arguments = {
+            "x264": None,
+            "ffmpeg": ffmpeg if setup.recording.program == "ffmpeg" else None,
+        }
+        return Remedy(change=change, cost=cost, gain_at_most=gain_at_most, arguments=arguments)
+
+    match split.largest:
+        case "audio":
+            cost = "The output then has none: make it with a second command, and mux the two."
+            yield remedy("Take the audio out of this command", cost, ["-an"])
+        case "video_filters":
+            yield remedy(
+                "Drop or lighten the slow video filter, or scale down before it",
+                "That changes the picture.",
+            )
+        case "decode" if setup.given.decoder_threads:
+            yield remedy(
+                "Give the decoder more threads: take out the -threads before -i",
+                "It needs more memory, and some formats cannot use them.",
+            )
+        case "decode":
+            cost = "The first needs a GPU, and the second another source."
+            yield remedy("Decode in hardware, or from a format that is cheaper to decode", cost)
+        case "read":
+            yield remedy(
+                "Speed up the input: the disk, the network or the program that feeds it",
+                "That costs the encode nothing.",
+            )
+        case "write":
+            yield remedy(
+                "Unblock the output: write to a local disk, or speed up what reads it",
+                "That costs the encode nothing.",
+            )

@@ -1,0 +1,140 @@
+"""A run's whole diagnosis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from slicetime import Diagnosis, Live, Remedy, Run
+from slicetime_plugins.x264.explain import evidence
+from slicetime_plugins.x264.explain.advice import FLUSH, advice
+from slicetime_plugins.x264.explain.application_remedies import application_remedies
+from slicetime_plugins.x264.explain.changes_of_cause import changes_of
+from slicetime_plugins.x264.explain.ladder import job_of, others_top_fps
+from slicetime_plugins.x264.explain.live import live_advice, live_remedies
+from slicetime_plugins.x264.explain.remedies import gain_without_application, ranked, remedies
+from slicetime_plugins.x264.explain.verdict import judge
+from slicetime_plugins.x264.measure.application_time import Split, split_of
+from slicetime_plugins.x264.measure.caller import Caller
+from slicetime_plugins.x264.measure.critical_path import path_shares
+from slicetime_plugins.x264.measure.delays import held_pictures, unflushed
+from slicetime_plugins.x264.measure.thread_use import MIN_FRAMES
+from slicetime_plugins.x264.measure.whole_run import Survey, survey_of
+from slicetime_plugins.x264.simulate.replay import PLAUSIBLE, Model, model_of
+from slicetime_plugins.x264.trace.pipeline import X264
+from slicetime_plugins.x264.words import counted
+
+# On a full machine the application can take this much of the time, and not be the bottleneck.
+LARGE_SHARE = 0.25
+DELAYS = {
+    "lookahead": "lookahead",
+    "b_frames": "B-frames",
+    "lookahead_and_b_frames": "lookahead and B-frames",
+    "frame_threads": "frame threads",
+}
+
+
+def diagnose(
+    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
+) -> Diagnosis:
+    if not (survey := survey_of(run, others, simulated=not options.get("watching"))):
+        return _too_short(run)
+    steady, setup, model = survey.steady, survey.setup, model_of(survey)
+    verdict, job = judge(steady, setup, model), job_of(run, survey.first.siblings)
+    bottleneck, split = verdict.bottleneck, split_of(setup, survey.application_us)
+    paced = live is not None and live.paced
+    held_by = (
+        job.limited_by
+        if job and job.limited_by != run.number and bottleneck == "application"
+        else None
+    )
+
+    summary = evidence.summary(bottleneck, steady, setup, model, split)
+    if verdict.tied_with:
+        summary += f"; a near tie with {verdict.tied_with}"
+    if held_by:
+        summary = f"it waits for run {held_by}, which holds the job back"
+    elif live and paced and bottleneck == "application":
+        outcome = f"but {live.failures[0]}" if live.failures else "and the encoder keeps up"
+        summary = f"the input is paced at {live.fps:.4g} fps, {outcome}"
+    elif live and live.failures:
+        summary += f"; live at {live.fps:.4g} fps, {live.failures[0]}"
+    if options.get("brief"):
+        return Diagnosis(bottleneck=bottleneck, summary=summary)
+
+    changes, path = changes_of(survey), path_shares(run)
+    facts = list(evidence.evidence(steady, setup, survey.ceilings_fps))
+    if changes:
+        parts = (f"{each.bottleneck} from {each.start_us / 1e6:.2f} s" for each in changes)
+        facts.insert(1, f"The cause changes during the run: {', '.join(parts)}.")
+    trusted = model if model and model.is_within(PLAUSIBLE) else None
+    waits_much = bottleneck == "cpu" and steady.shares["application"] >= LARGE_SHARE
+    notable = (
+        split if (bottleneck == "application" or waits_much) and not (held_by or paced) else None
+    )
+    advised = list(advice(bottleneck, steady, setup, trusted, split, paced=paced))
+    budget_us = (options.get("max_latency") or 0) * 1e6
+    sooner = live_remedies(live, survey.first, model, budget_us) if live else []
+    if held_by:
+        advised = [f"Speed up run {held_by}. Nothing here needs to change."]
+    elif paced and live and (live.failures or sooner):
+        advised = list(live_advice(live))
+    if survey.first.run is run:
+        advised[:0] = (f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller))
+    faster = [] if paced or held_by else _remedies(survey, trusted, bottleneck, notable)
+    held, fps = held_pictures(survey.first.caller), live.fps if live else steady.fps
+    speed = f"{live.fps:.4g} fps" if live else "this speed"
+    return Diagnosis(
+        bottleneck=bottleneck,
+        summary=summary,
+        shares=steady.shares,
+        evidence=facts + ([model.self_check] if model else []),
+        remedies=sooner + faster,
+        advice=advised,
+        top_fps=min(survey.ceilings_fps.values(), default=None) if paced else steady.fps,
+        limits_job=job is not None and job.limited_by == run.number,
+        tables={
+            f"latency at {speed}": [
+                [DELAYS[cause], counted(n, "frame"), f"{n * 1000 / fps:,.1f} ms"]
+                for cause, n in held.items()
+            ],
+            "the application's time": notable.rows if notable else [],
+            "critical path": [
+                [phase, f"{share:.1%}", X264.looks[phase].meaning]
+                for phase, share in path.items()
+                if share >= 0.005
+            ],
+        },
+        details={
+            "application": split and split.shares,
+            "tied_with": verdict.tied_with,
+            "critical_path": path,
+            "ceilings_fps": survey.ceilings_fps,
+            "changes": list(map(asdict, changes)),
+            "latency": {cause: {"frames": n, "ms": n * 1000 / fps} for cause, n in held.items()},
+        },
+    )
+
+
+def _too_short(run: Run) -> Diagnosis:
+    held = list(unflushed(Caller(next(run.parts()))))
+    return Diagnosis(
+        bottleneck="unknown",
+        summary=held[0] if held else "the trace is too short to judge",
+        shares={"unknown": 1.0},
+        evidence=[f"A steady state needs over {MIN_FRAMES} frames; it has {run.frame_count}."],
+        advice=[FLUSH if held else "Trace a longer encode, of at least a few hundred frames."],
+        failures=held or None,
+    )
+
+
+def _remedies(
+    survey: Survey, model: Model | None, bottleneck: str, split: Split | None
+) -> list[Remedy]:
+    found = []
+    if model:
+        found += remedies(model, bottleneck, others_top_fps(survey.run, survey.first.siblings))
+    if split:
+        found += application_remedies(
+            split, survey.setup, gain_without_application(model) if model else None
+        )
+    return ranked(found)

@@ -1,0 +1,1 @@
+"""The syntax of the programs that use x264."""

@@ -1,0 +1,48 @@
+"""What x264 waits for when it waits for the application."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from slicetime_plugins.x264.trace.settings import Setup
+
+PARTS = {
+    "decode": "decoding",
+    "video_filters": "video filters",
+    "audio": "audio",
+    "read": "reading the input",
+    "write": "writing the output",
+    "other": "something else",
+}
+# Fewer samples than this are chance.
+MIN_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    shares: dict[str, float]
+
+    @property
+    def largest(self) -> str:
+        return max(self.shares, key=self.shares.__getitem__)
+
+    @property
+    def words(self) -> str:
+        part = self.largest
+        return "" if part == "other" else f", {self.shares[part]:.0%} of that for {PARTS[part]}"
+
+    @property
+    def rows(self) -> list[list[str]]:
+        ordered = sorted(self.shares.items(), key=lambda item: -item[1])
+        return [[PARTS[part], f"{share:.1%}"] for part, share in ordered if share >= 0.005]
+
+
+def split_of(setup: Setup, waited_until: Callable[[int], float] | None = None) -> Split | None:
+    """`waited_until` gives the caller's time in the application up to a moment of the trace."""
+    sampled = dict(setup.application_samples)
+    amounts = sampled if sum(sampled.values()) >= MIN_SAMPLES else {}
+    if waited_until and (until_us := setup.recording.app_until_us):
+        # The probe timed FFmpeg's libraries on the caller's own thread, which is exact.
+        amounts = dict(setup.application_us)
+        amounts["other"] = max(0, waited_until(until_us) - sum(amounts.values()))
+    total = sum(amounts.values())
+    return Split({part: amount / total for part, amount in amounts.items()}) if total else None

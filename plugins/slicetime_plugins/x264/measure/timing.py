@@ -1,0 +1,94 @@
+"""What the core's rules for live streams need to know of an x264 run."""
+
+import numpy as np
+import polars as pl
+
+from slicetime import Run, Timing
+from slicetime_plugins.x264.measure.application_time import split_of
+from slicetime_plugins.x264.measure.caller import Caller
+from slicetime_plugins.x264.measure.delays import held_pictures
+from slicetime_plugins.x264.measure.thread_use import ASLEEP, SPARE
+
+# A source's clock and the trace's differ by less than this over a few seconds.
+PACE_TOLERANCE = 0.04
+# An encode that fills its CPUs may come that close by chance, so it must match this well overall.
+EXACT_PACE = 0.01
+# A process that has work to do, and uses less of a CPU than this, has been stopped.
+STOPPED = 0.05
+MEANINGS = {
+    "application": "no picture came",
+    "lookahead": "the lookahead was slow",
+    "serial": "the caller's work in x264 was slow",
+    "workers": "encoding was slow",
+    "stopped": "the process got no CPU time",
+}
+
+
+def timing_of(run: Run, fps: float | None) -> Timing:
+    caller = Caller(run)
+    x264 = caller.setup.x264
+    paced = is_paced(run, caller, fps or x264.fps)
+    return Timing(
+        fps=x264.fps,
+        timebase=x264.timebase,
+        paced=paced,
+        live=paced or x264.is_tuned_for_live,
+        held=sum(held_pictures(caller).values()),
+        causes=_causes(caller),
+        meanings=MEANINGS,
+    )
+
+
+def is_paced(run: Run, caller: Caller, fps: float | None) -> bool:
+    """Whether it takes pictures at this rate, in many seconds or on the whole, and idles."""
+    times_us, count = caller.pictures_us, len(caller.pictures_us) - 1
+    if not fps or count < 1:
+        return False
+    machine, used = caller.setup.machine, caller.process_cpu_us / max(1, run.wall_us)
+    is_full = machine.is_crowded or used >= (1 - SPARE) * (machine.capacity or np.inf)
+    second = min(count, max(5, round(fps)))
+    # The first pictures may have been waiting, and so come faster.
+    tests = [(times_us[count // 3 :], count - count // 3, EXACT_PACE)]
+    if not is_full:
+        tests = [(times_us, length, PACE_TOLERANCE) for length in (second, count)]
+    for arrivals_us, length, tolerance in tests:
+        edges_us = arrivals_us[::length]
+        speeds = length * 1e6 / np.maximum(1, np.diff(edges_us))
+        on_time = np.flatnonzero(abs(speeds / fps - 1) <= tolerance)
+        if len(on_time) >= len(speeds) / 3:
+            some = [edges_us[at : at + 2].tolist() for at in on_time[:: 1 + len(on_time) // 20]]
+            asleep = sum(_asleep_us(caller, *each) for each in some) / np.diff(some).sum()
+            return bool(asleep >= ASLEEP and _idle_part(run, caller) >= ASLEEP)
+    return False
+
+
+def _asleep_us(caller: Caller, start_us: int, end_us: int) -> float:
+    cpu_us = (caller.cpu_us(start_us, end_us) or {}).get("application", 0)
+    return caller.elapsed_us(start_us, end_us)["application"] - cpu_us
+
+
+def _idle_part(run: Run, caller: Caller) -> float:
+    """Of the wait for the application. Slow decoding or output can meet the rate by chance."""
+    share = caller.elapsed_us(0, run.wall_us)["application"] / max(1, run.wall_us)
+    from_start = caller.events["frame"][0] == 0
+    split = split_of(
+        caller.setup, (lambda t_us: share * (t_us - run.start_us)) if from_start else None
+    )
+    if split is None:
+        return 1
+    return 0 if split.largest == "write" else share * (split.shares["read"] + split.shares["other"])
+
+
+def _causes(caller: Caller) -> pl.DataFrame:
+    steps = caller.events.with_columns(
+        pl.col("t_us").cum_max(), cause=caller.stages.cast(pl.String)
+    )
+    if "process_cpu" in steps:
+        readings = steps.drop_nulls("process_cpu")
+        use = (pl.col("process_cpu").diff() / pl.col("t_us").diff()).shift(-1)
+        steps = steps.join_asof(readings.select("t_us", use=use), on="t_us")
+        is_stopped = (pl.col("use") < STOPPED) & (pl.col("cause") != "application")
+        steps = steps.with_columns(
+            cause=pl.when(is_stopped).then(pl.lit("stopped")).otherwise("cause")
+        )
+    return steps["t_us", "cause"]

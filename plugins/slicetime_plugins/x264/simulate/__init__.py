@@ -1,0 +1,1 @@
+"""x264's schedule, replayed on other machines and settings."""

@@ -1,0 +1,174 @@
+"""The simulator, set up for one recording and checked against it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from slicetime_plugins.x264.measure.frame_costs import Workload
+from slicetime_plugins.x264.measure.thread_use import ASLEEP, SPARE, Figures
+from slicetime_plugins.x264.measure.whole_run import Survey
+from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.simulate.thread_counts import AUTO, Threading, row_lag, threading_for
+from slicetime_plugins.x264.trace.settings import Setup
+
+# Simulated over measured speed. Within the first they agree. Real schedulers leave up to a quarter
+# of the CPUs idle while threads wait, so only beyond the second has the model missed a cause.
+AGREES, PLAUSIBLE = 1.15, 1.4
+# Real schedulers keep about this much of the CPUs busy, at best.
+USABLE = 0.9
+
+
+@dataclass(frozen=True)
+class Scenario:
+    threading: Threading
+    machine: Machine
+    faster: tuple[tuple[str, float], ...] = ()
+    """A factor for the cost of each of these phases."""
+    sync_lookahead: int | None = None
+    waits_for_references: bool = True
+    recorded_input: bool = False
+    """Whether pictures come no sooner than they did."""
+    input_fps: float | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    survey: Survey
+    workload: Workload
+    steady_only: bool = False
+    """Whether the workload is a stretch from the middle of the run, with no start-up."""
+    _outcomes: dict[Scenario, Outcome] = field(default_factory=dict)
+
+    @property
+    def setup(self) -> Setup:
+        return self.survey.setup
+
+    @property
+    def steady(self) -> Figures:
+        return self.survey.steady
+
+    def outcome(self, scenario: Scenario) -> Outcome:
+        if scenario not in self._outcomes:
+            self._outcomes[scenario] = self._simulate(scenario)
+        return self._outcomes[scenario]
+
+    def threading(
+        self,
+        cpus: float,
+        threads: int,
+        lookahead_threads: int | None = None,
+        sliced: bool | None = None,
+    ) -> Threading:
+        """What the recorded command would use with these options added."""
+        setup = self.setup
+        if lookahead_threads is None:
+            recorded = self.recorded_threading
+            automatic = threading_for(setup, cpus, recorded.threads, AUTO, sliced=recorded.sliced)
+            was_set = setup.given.has("lookahead-threads") or automatic != recorded
+            lookahead_threads = recorded.lookahead_threads if was_set else AUTO
+        sliced = setup.wants_slices if sliced is None else sliced
+        return threading_for(setup, cpus, threads, lookahead_threads, sliced=sliced)
+
+    @property
+    def recorded_threading(self) -> Threading:
+        setup = self.setup
+        threads, helpers = setup.x264.threads or 1, setup.x264.lookahead_threads
+        return threading_for(setup, 1, threads, helpers, sliced=setup.x264.sliced_threads)
+
+    @cached_property
+    def recorded(self) -> Scenario:
+        """The recorded encode, with whatever held it back from outside."""
+        setup = self.setup
+        alone = Scenario(self.recorded_threading, Machine(setup.machine.capacity or 1))
+        if self._waited_for_input(alone):
+            return replace(alone, recorded_input=True)
+        return replace(alone, machine=replace(alone.machine, rivals=self._rivals(alone)))
+
+    @property
+    def simulated_fps(self) -> float:
+        return self._fps(self.recorded)
+
+    @property
+    def measured_fps(self) -> float:
+        return self.steady.fps if self.steady_only else self.survey.run.fps or self.steady.fps
+
+    def is_within(self, tolerance: float) -> bool:
+        return 1 / tolerance <= self.simulated_fps / self.measured_fps <= tolerance
+
+    @property
+    def self_check(self) -> str:
+        both = (
+            f"{self.simulated_fps:,.1f} fps for this run, which measured {self.measured_fps:,.1f}"
+        )
+        if self.recorded.recorded_input:
+            return f"With pictures coming as they did, the simulation gives {both}."
+        if self.recorded.machine.rivals:
+            return f"With other programs beside it, the simulation is fitted to {both}."
+        if self.is_within(AGREES):
+            return f"The simulation gives {both}."
+        if self.is_within(PLAUSIBLE):
+            return f"The simulation gives {both}. They disagree, so its figures are rough."
+        return f"The simulation gives {both}. They disagree: something outside it slowed this run."
+
+    @property
+    def machine_is_full(self) -> bool:
+        setup = self.setup
+        idle, cpus = setup.machine.cpu_idle, setup.machine.cpus or 1
+        used = self.survey.used_cpus
+        if used >= (1 - SPARE) * (setup.machine.capacity or cpus):
+            return True
+        return self.recorded.machine.rivals > 0 if idle is None else idle < SPARE * (idle + used)
+
+    def _fps(self, scenario: Scenario) -> float:
+        outcome = self.outcome(scenario)
+        return outcome.steady_fps if self.steady_only else outcome.fps
+
+    def _waited_for_input(self, alone: Scenario) -> bool:
+        """Whether the application's sleep explains the time that the simulation lacks."""
+        lost, asleep = 1 - self.measured_fps / self._fps(alone), self.steady.application_asleep
+        return lost > 1 - 1 / AGREES and asleep >= max(ASLEEP, min(0.5, lost - 0.2))
+
+    def _rivals(self, alone: Scenario) -> float:
+        """How many threads of other programs would slow the simulation to the measured speed."""
+        setup, ratio = self.setup, self._fps(alone) / self.measured_fps
+        idle, others = setup.machine.cpu_idle, setup.machine.cpu_others
+        if idle is not None:
+            cpus = setup.machine.cpus or 1
+            if idle >= SPARE * cpus or others < SPARE * cpus:
+                return 0
+            if ratio <= AGREES:
+                return others
+        elif ratio <= PLAUSIBLE or not self._threads_waited_for_cpus():
+            return 0
+        low, high = 0.0, alone.machine.cpus * ratio
+        for _ in range(6):
+            middle = (low + high) / 2
+            crowded = replace(alone, machine=replace(alone.machine, rivals=middle))
+            low, high = (middle, high) if self._fps(crowded) > self.measured_fps else (low, middle)
+        return (low + high) / 2
+
+    def _threads_waited_for_cpus(self) -> bool:
+        """In a trace without the machine's load, that is the only sign of other programs."""
+        steady = self.steady
+        if self.survey.lookahead_left_open:
+            return False
+        return (steady.waiting_for_cpu or 0) > 0.2 * (steady.in_slices - (steady.in_ref_waits or 0))
+
+    def _simulate(self, scenario: Scenario) -> Outcome:
+        setup, workload = self.setup, self.workload.scaled(dict(scenario.faster))
+        if scenario.sync_lookahead is not None:
+            workload = replace(workload, sync_lookahead=scenario.sync_lookahead)
+        lag = row_lag(setup, scenario.threading.threads) if scenario.waits_for_references else None
+        arrivals_us = None
+        if scenario.input_fps:
+            arrivals_us = (np.arange(workload.frames.height) * 1e6 / scenario.input_fps).tolist()
+        elif scenario.recorded_input:
+            gaps_us = workload.frames["gap_us"]
+            arrivals_us = (gaps_us.cum_sum() - gaps_us[0]).to_list()
+        references = References(setup.x264.ref, lag)
+        return simulate(workload, scenario.threading, references, scenario.machine, arrivals_us)
+
+
+def model_of(survey: Survey) -> Model | None:
+    return None if survey.workload is None else Model(survey, survey.workload)

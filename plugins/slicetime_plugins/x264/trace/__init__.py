@@ -1,0 +1,1 @@
+"""x264's events, phases and settings, as typed values."""

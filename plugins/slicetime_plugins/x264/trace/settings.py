@@ -1,0 +1,138 @@
+"""A run's settings, sorted by who wrote them and parsed into typed values."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar, get_args
+from urllib.parse import unquote
+
+from slicetime_plugins.x264.trace.options import SUBME_BY_PRESET, Options
+from slicetime_plugins.x264.words import counted
+
+APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other")
+NUMBER = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?")
+Values = TypeVar("Values")
+
+
+@dataclass(frozen=True)
+class MachineLoad:
+    """The CPUs that the process may run on, and their average use while it encoded."""
+
+    cpus: int = 0
+    cpu_quota: float | None = None
+    cpu_used: float | None = None
+    cpu_idle: float | None = None
+    cpu_others: float = 0
+    cpu_waiting: float = 0
+    cpu_throttled: float = 0
+
+    @property
+    def capacity(self) -> float | None:
+        """How many CPUs' worth of time the process may use."""
+        return min(filter(None, (self.cpus, self.cpu_quota)), default=None)
+
+    @property
+    def under_quota(self) -> bool:
+        return (self.capacity or 0) != self.cpus
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether other programs used a real part of the CPUs, and more than was idle."""
+        return self.cpu_others > max(self.cpu_idle or 0, 0.2 * (self.cpus or 1))
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the recorder kept of the command."""
+
+    options: str = ""
+    params: str = ""
+    preset: str = ""
+    slices: bool = False
+    decoder_threads: bool = False
+
+    @property
+    def x264_params(self) -> dict[str, str]:
+        pairs = (pair.partition("=") for pair in re.split(r"(?<!\\):", self.params) if pair)
+        return {name.replace("_", "-"): value for name, _, value in pairs}
+
+    def has(self, option: str) -> bool:
+        return option in (*self.options.split(","), *self.x264_params)
+
+
+@dataclass(frozen=True)
+class Recording:
+    probe: str = ""
+    program: str = ""
+    pid: str = ""
+    pid_namespace: str = ""
+    whole: bool = True
+    app_until_us: int = 0
+    """The moment up to which the probe timed the application's parts."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    x264: Options
+    machine: MachineLoad
+    given: Given
+    recording: Recording
+    application_us: Mapping[str, float]
+    application_samples: Mapping[str, float]
+
+    @staticmethod
+    def of(settings: Mapping[str, str]) -> "Setup":
+        def by_part(unit: str) -> dict[str, float]:
+            texts = {part: settings.get(f"app_{part}_{unit}", "") for part in APPLICATION_PARTS}
+            return {part: _number(text) or 0 for part, text in texts.items()}
+
+        return Setup(
+            _parsed(Options, settings),
+            _parsed(MachineLoad, settings),
+            _parsed(Given, settings, "given_"),
+            _parsed(Recording, settings),
+            by_part("us"),
+            by_part("samples"),
+        )
+
+    @property
+    def title(self) -> str:
+        threads, cpus = self.x264.threads, self.machine.cpus
+        kind = "" if threads == 1 else "sliced " if self.x264.sliced_threads else "frame "
+        counts = [counted(n, noun) for n, noun in ((threads, f"{kind}thread"), (cpus, "CPU")) if n]
+        return ", ".join(filter(None, [self.x264.resolution, *counts]))
+
+    @property
+    def wants_slices(self) -> bool:
+        """With one thread x264 turns slices off, so only the command shows the wish."""
+        return self.x264.sliced_threads or (self.x264.threads == 1 and self.given.slices)
+
+    @property
+    def has_two_passes(self) -> bool:
+        """A first pass shows in the command, or in analysis too plain for its lookahead."""
+        is_plain = (self.x264.ref, self.x264.me, self.x264.subme) == (1, "dia", 2)
+        return self.x264.is_second_pass or is_plain or self.given.has("pass")
+
+    @property
+    def faster_preset(self) -> str | None:
+        subme = SUBME_BY_PRESET.get(self.given.preset, self.x264.subme or 0)
+        faster = [name for name, level in SUBME_BY_PRESET.items() if level < subme]
+        return faster[-1] if faster else None
+
+
+def _parsed(kind: type[Values], settings: Mapping[str, str], prefix: str = "") -> Values:
+    """Each field takes the setting of its name, if that fits its type."""
+    values: dict[str, Any] = {}
+    for field in fields(kind):  # type: ignore[arg-type]
+        text = settings.get(prefix + field.name, "")
+        convert: Any = (get_args(field.type) or [field.type])[0]
+        if convert is str and text:
+            values[field.name] = unquote(text)
+        elif (number := _number(text)) is not None:
+            values[field.name] = convert(number)
+    return kind(**values)
+
+
+def _number(text: str) -> float | None:
+    """Such as `3`, `1.50` or `30000/1001`."""
+    return float(found[1]) / int(found[2] or 1) if (found := NUMBER.fullmatch(text)) else None

@@ -1,0 +1,1 @@
+"""Running a command again with changes, and comparing the runs."""

@@ -1,0 +1,109 @@
+"""Recording one command at several thread counts."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+from slicetime.analysis.diagnosis import Question, diagnosis_of, prediction_of
+from slicetime.analysis.stats import run_stats
+from slicetime.errors import SlicetimeError
+from slicetime.experiment.scaling import AUTO, Trial
+from slicetime.plugins.manager import Plugins
+from slicetime.record.recorder import NO_ENCODER, check_recordable, record
+from slicetime.record.sink import Sink
+from slicetime.trace import Trace
+from slicetime.tracking.run import Run
+
+PLACEHOLDER = "{threads}"
+
+
+class _FailedError(Exception):
+    """One run gave no result, which need not stop the others."""
+
+
+@dataclass
+class Sweep:
+    command: Sequence[str]
+    run_number: int | None
+    warn: Callable[[str], None]
+    trials: list[Trial] = field(default_factory=list)
+    failures: list[dict[str, object]] = field(default_factory=list)
+    predicted_fps: dict[int, float] = field(default_factory=dict)
+    """By thread count, from the first recording with several threads, or else the first."""
+    interrupted: bool = False
+
+    def __post_init__(self) -> None:
+        check_recordable(self.command)
+        if not any(PLACEHOLDER in word for word in self.command):
+            raise SlicetimeError(f"the command has no {PLACEHOLDER}; put it where the count goes")
+
+    def run(
+        self,
+        counts: Sequence[int],
+        repeat: int,
+        folder: Path | None,
+        report: Callable[[float, str], None],
+    ) -> None:
+        # Interleaved, so that a machine that warms up or gets busy affects every count alike.
+        plan = [(count, turn) for turn in range(1, repeat + 1) for count in counts]
+        with tempfile.TemporaryDirectory(prefix="slicetime-") as scratch:
+            for done, (count, turn) in enumerate(plan):
+                report(done, f"{count} threads, round {turn}")
+                try:
+                    trace = Path(folder or scratch, f"threads{count}_{turn}.log")
+                    self._add(count, run := self._record(count, trace))
+                    if not self.predicted_fps or not any(t.threads != 1 for t in self.trials[:-1]):
+                        self._predict(run, counts)
+                except KeyboardInterrupt:
+                    self.interrupted = True
+                    return
+                except _FailedError as error:
+                    self.warn(f"the run with {count} threads failed: {error}")
+                    self.failures.append({"threads": count, "repeat": turn, "reason": str(error)})
+
+    def _predict(self, run: Run, counts: Sequence[int]) -> None:
+        with suppress(SlicetimeError):
+            self.predicted_fps = {
+                n: prediction_of(run, threads=[n]).results["fps"][0] for n in counts
+            }
+
+    def _record(self, count: int, trace: Path) -> Run:
+        words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
+        with tempfile.TemporaryFile() as transcript:
+            recording = record(words, Sink(trace, self.warn), self.warn, transcript)
+            transcript.seek(max(0, transcript.seek(0, 2) - 400))
+            last_words = transcript.read().decode(errors="replace").strip().splitlines()[-1:]
+        if recording.interrupted:
+            raise KeyboardInterrupt
+        if recording.status:
+            raise _FailedError(": ".join([f"exit status {recording.status}", *last_words]))
+        if not recording.readable:
+            raise _FailedError("its trace is incomplete" if recording.saw_encoder else NO_ENCODER)
+        try:
+            run = Trace(trace, (), Plugins(readers=False)).run(self.run_number)
+        except SlicetimeError as error:
+            raise _FailedError(str(error)) from error
+        if not run.fps:
+            raise _FailedError("it finished no frames, or could only be sampled")
+        return run
+
+    def _add(self, count: int, run: Run) -> None:
+        in_effect = int(run.settings["threads"]) if "threads" in run.settings else None
+        if count not in (AUTO, in_effect, *(each.threads for each in self.trials)):
+            self.warn(
+                f"asked for {count} threads, but x264 used {in_effect}; "
+                "it limits them by picture height, and ffmpeg's -threads must come after -i"
+            )
+        sizes, rate = run.frames["bytes"].drop_nulls(), Fraction(run.settings.get("fps", 0))
+        trial = Trial(
+            threads=count,
+            threads_in_effect=in_effect,
+            fps=run.fps or 0,
+            latency_us=run_stats(run).latency.mean_us,
+            kbps=int(sizes.sum()) * 8 / 1000 / len(sizes) * rate if rate and len(sizes) else None,
+            bottleneck=diagnosis_of(run, Question(brief=True)).bottleneck,
+        )
+        self.trials.append(trial)
