@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -14,7 +15,7 @@ from slicetime import SlicetimeError, diagnose, limits, load
 from slicetime.analysis import overview
 from slicetime.output import perfetto
 from slicetime.trace import Trace
-from slicetime.tracking import parts
+from slicetime.tracking import collect, parts
 from support import CASES, PREDICTED
 from test_live import stream
 
@@ -67,7 +68,9 @@ def test_a_chart_of_some_frames_is_the_same(slicetime, in_parts, monkeypatch):
     whole = slicetime("plot", TRACE, "--frames", "100:120").out
     in_parts()
     monkeypatch.setattr("slicetime.tracking.run.NEIGHBOURS", 20)
+    monkeypatch.setattr(collect, "_in_outline", outline := Mock(wraps=collect._in_outline))
     assert slicetime("plot", TRACE, "--frames", "100:120").out == whole
+    assert outline.called
 
 
 def test_incidents_are_the_same(write, in_parts):

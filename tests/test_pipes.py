@@ -58,8 +58,8 @@ def test_a_terminal_on_stdin_is_not_read(arguments, status, text):
     assert text in done.stdout + done.stderr
 
 
-def on_terminal(stream, *arguments, **environment):
-    """What a command shows on a terminal that is its `stream`."""
+def on_terminal(stream, *arguments, seen=(b"", bool), **environment):
+    """What a command shows on its `stream`. `seen` is a text, and what to do once it shows."""
     leader, follower = pty.openpty()
     options = {"stdout": subprocess.DEVNULL, stream: follower}
     environment = {"TERM": "xterm", "NO_COLOR": ""} | environment
@@ -75,6 +75,8 @@ def on_terminal(stream, *arguments, **environment):
                 os.close(leader)
                 return shown
             shown += block
+            if seen[0] in shown:
+                seen[1]()
 
 
 def test_the_terminal_chart_has_colour_unless_told_otherwise():
@@ -85,10 +87,11 @@ def test_the_terminal_chart_has_colour_unless_told_otherwise():
     assert b"\x1b" not in plain
 
 
-def test_a_long_read_shows_progress_on_a_terminal(two_frames):
+def test_a_long_read_shows_progress_on_a_terminal():
     os.mkfifo("slow")
-    with subprocess.Popen(["sh", "-c", f"(cat {two_frames}; sleep 2.5) > slow"]):
-        assert b"MB read" in on_terminal("stderr", "slow")
+    with open(os.open("slow", os.O_RDWR), "w") as pipe:  # noqa: PTH123
+        print(TWO_FRAMES, file=pipe, flush=True)
+        assert b"MB read" in on_terminal("stderr", "slow", seen=(b"MB read", pipe.close))
 
 
 def test_a_compressed_pipe_is_read_as_it_arrives():

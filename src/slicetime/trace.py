@@ -13,7 +13,7 @@ from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.model.phase import Phase, parse_phase
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.source import Source, as_source, name_of
-from slicetime.tracking.run import Origin, Run
+from slicetime.tracking.run import Origin, Run, with_neighbours
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,6 +41,8 @@ class Trace:
         self.plugins, self._time_unit = plugins, time_unit
         self.sources: Sequence[Source] = []
         self._events = None
+        self.focus: range | None = None
+        """The only frames whose details will be asked for."""
         if hasattr(source, "lazy"):
             self._events = source.lazy().collect()
         elif hasattr(source, "columns"):
@@ -81,8 +83,9 @@ class Trace:
     def runs(self) -> list[Run]:
         from slicetime.tracking.collect import collect_runs
 
-        with closing(self.follow(self.tracker(all_fields=True))) as batches:
-            return collect_runs(batches, self.title, self.plugins)
+        focus = None if self.focus is None else with_neighbours(self.focus)
+        with closing(self.follow(self.tracker(all_fields=True, focus=focus))) as batches:
+            return collect_runs(batches, self.title, self.plugins, focus)
 
     def run(self, number: int | None, option: str = "--run N") -> Run:
         """Without a number, the first, with a warning if more follow."""

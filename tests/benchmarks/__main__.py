@@ -50,14 +50,21 @@ def reading(folder, options):
         report("summary's memory", summary.megabytes, "MB", at_most=350)
 
     print("other inputs to the summary")
-    make_input(trace, "clean", 2000)
-    report("2,000 lines", in_turns([SLICETIME], 5, trace)[0].seconds, "s")
     for label, shape, size in (
         ("a gigabyte without a newline", "one_line", 10**9),
         ("10,000,000 starts that never end", "unending", LINES),
     ):
         make_input(trace, shape, size)
         report(label, cost(SLICETIME, trace).megabytes, "MB", at_most=350)
+
+
+def start_up(folder, options):
+    print("a summary of 2,000 lines")
+    make_input(trace := folder / "trace.log", "clean", 2000)
+    commands = [[*SLICETIME, trace], [sys.executable, "-c", "import polars, numpy"]]
+    summary, imports = in_turns(commands, 4 * options.rounds)
+    report("summary", summary.seconds, "s")
+    report("over importing polars and numpy", summary.seconds / imports.seconds, "x", at_most=1.3)
 
 
 def plotting(folder, options):
@@ -72,6 +79,7 @@ def plotting(folder, options):
 
 
 PARTS = {
+    "start": start_up,
     "reading": reading,
     "plotting": plotting,
     "long": long_runs.long_runs,

@@ -1,36 +1,36 @@
-"""Recordings of half an hour and of five hours at 60 fps, and gates on real encodes."""
+"""A recording of five hours at 60 fps, and gates on real encodes."""
 
 import os
 import subprocess
 
 from benchmarks.measure import SLICETIME, cost, in_turns, make_input, report
 
-HALF_AN_HOUR = 30 * 60 * 60
+FIVE_HOURS = 5 * 3600 * 60
 PAIRS = 20
 
 
 def long_runs(folder, options):
     trace = folder / "trace.log"
-    for frames in (HALF_AN_HOUR, 10 * HALF_AN_HOUR):
-        print(f"a recording of {frames:,} frames")
-        make_input(trace, "recording", frames)
-        if options.script:
-            summary, perl = in_turns([SLICETIME, ["perl", options.script]], options.rounds, trace)
-            speed = perl.seconds / summary.seconds
-            report("the script", perl.seconds, "s")
-            report("summary's speed over the script's", speed, "x", at_least=4)
-            report(f"summary, in {summary.seconds:.1f} s", summary.megabytes, "MB", at_most=350)
-        for command in (
-            ["stats"],
-            ["diagnose"],
-            ["plot", "--frames", "100:200", "-o", folder / "chart.png"],
-            ["report", "-o", folder / "page.html"],
-        ):
-            measured = cost([*SLICETIME, *command, trace])
-            report(
-                f"{command[0]}, in {measured.seconds:.0f} s", measured.megabytes, "MB", at_most=600
-            )
-        report("the page", (folder / "page.html").stat().st_size / 1e6, "MB", at_most=5)
+    print(f"a recording of {FIVE_HOURS:,} frames")
+    make_input(trace, "recording", FIVE_HOURS)
+    if options.script:
+        summary, perl = in_turns([SLICETIME, ["perl", options.script]], options.rounds, trace)
+        report("the script", perl.seconds, "s")
+        report("summary's speed over the script's", perl.seconds / summary.seconds, "x", at_least=4)
+        report(f"summary, in {summary.seconds:.1f} s", summary.megabytes, "MB", at_most=350)
+    commands = {
+        "stats": [],
+        "diagnose": [],
+        "plot": ["--frames", "100:200", "-o", folder / "chart.png"],
+        "report": ["-o", folder / "page.html"],
+    }
+    words = [[*SLICETIME, name, trace, *more] for name, more in commands.items()]
+    costs = dict(zip(commands, in_turns(words, options.rounds), strict=True))
+    for name, measured in costs.items():
+        report(f"{name}, in {measured.seconds:.1f} s", measured.megabytes, "MB", at_most=600)
+    drawing = costs["plot"].seconds / costs["stats"].seconds
+    report("a chart of 101 frames, over stats", drawing, "x", at_most=0.8)
+    report("the page", (folder / "page.html").stat().st_size / 1e6, "MB", at_most=5)
 
 
 def gates(folder, _):

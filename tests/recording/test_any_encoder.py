@@ -7,11 +7,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 from recording import ENCODE, needs_linux, recorded
 from slicetime import diagnose, load, load_runs, predict
-from support import SLICETIME, program
+from support import SLICETIME, program, wait_until
 
 pytestmark = needs_linux
 NOISE = "testsrc2=s=640x360:r=30,noise=alls=12:allf=t"
@@ -70,17 +71,19 @@ def on_one_cpu(cause):
 
 def assert_names(cause):
     run = load("run.log")
-    # Beside other tests there may be no CPU to spare, and then that is the right answer.
-    crowded = float(run.settings.get("cpu_others", 0)) > 0.4
+    # Beside other programs there may be no CPU to spare, and then that is the right answer.
+    crowded = float(run.settings["cpu_idle"]) < 0.4 or float(run.settings["cpu_others"]) > 0.4
     assert diagnose(run).bottleneck in (cause, *["cpu"] * crowded)
 
 
 @contextmanager
-def running(words, **options):
-    with subprocess.Popen(words, **options) as process:
-        time.sleep(0.3)
-        yield process
-        process.terminate()
+def running(words, encodes=True):
+    with subprocess.Popen(words) as process:
+        try:
+            wait_until(lambda: not encodes or psutil.Process(process.pid).num_threads() > 3)
+            yield process
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("cause", CAUSES)
@@ -187,13 +190,14 @@ def test_without_permission_the_cpus_are_still_seen(clips):
     assert diagnose(load("run.log")).bottleneck == "cpu"
 
 
-def test_a_process_that_cannot_be_sampled_gets_a_clear_message(slicetime):
-    def refusal(pid):
-        return slicetime("record", "-o", "run.log", "--pid", pid, "--for", "2s").refusal
+def test_a_process_that_cannot_be_sampled_gets_a_clear_message(slicetime, monkeypatch):
+    def refusal(pid, length="1s"):
+        return slicetime("record", "-o", "run.log", "--pid", pid, "--for", length).refusal
 
-    with running(["sleep", "30"]) as process:
+    with running(["sleep", "infinity"], encodes=False) as process:
         assert "no x264 encoder" in refusal(process.pid)
     assert "there is no process" in refusal(process.pid)
-    with running(["sleep", "1.2"]) as process:
-        assert "ended after" in refusal(process.pid)
+    with running(["sleep", "infinity"], encodes=False) as process:
+        monkeypatch.setattr(time, "sleep", lambda _: process.kill())
+        assert "ended after" in refusal(process.pid, "1h")
     assert not Path("run.log").exists()

@@ -19,7 +19,6 @@ from slicetime import (
 from slicetime_plugins.x264.trace.phases import PHASES
 from slicetime_plugins.x264.trace.pipeline import X264
 from slicetime_plugins.x264.trace.sampled import SAMPLED, SAMPLED_PHASES
-from slicetime_plugins.x264.trace.settings import Setup
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,6 +36,8 @@ def slicetime_pipelines() -> list[Pipeline]:
 
 @hookimpl
 def slicetime_describe(run: Run) -> str | None:
+    from slicetime_plugins.x264.trace.settings import Setup
+
     return Setup.of(run.settings).title if run.pipeline in (X264, SAMPLED) else None
 
 

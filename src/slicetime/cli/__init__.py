@@ -120,7 +120,13 @@ def run(args: list[str]) -> int:
         warnings.simplefilter("default", SlicetimeWarning)
         warnings.showwarning = lambda message, *_: console.warn(str(message))
         try:
+            if args and not any(word.startswith("-") or word.isalpha() for word in args):
+                # Only traces are named, and parsing that would take a fifth of a small one's time.
+                summary.print_summary(args)
+                return 0
             return int(app(args, prog_name="slicetime", standalone_mode=False) or 0)
+        except typer.Exit as done:
+            return done.exit_code
         except SlicetimeError as error:
             console.note(str(error))
         except typer.TyperException as error:
@@ -128,7 +134,9 @@ def run(args: list[str]) -> int:
             where = context.command_path if context else "slicetime"
             reason = getattr(error, "format_message", error.__str__)()
             console.note(f"{' '.join(reason.split()).rstrip('.')}; see '{where} --help'")
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt:
+            return console.INTERRUPTED
+        except SystemExit:
             raise
         except BaseException:  # A panic in polars is no Exception.
             return console.own_fault()
@@ -140,7 +148,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Importing makes many objects and no garbage.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     # Once glibc has freed a block this large, it reuses smaller ones without new page faults.
     bytes(16 << 20)
     status = run(sys.argv[1:])

@@ -38,6 +38,7 @@ def plot(
             output, options.CHART_EXTENSIONS, [*traces.sources, *(with_reports or ())]
         )
     profiles = for_charts(read_profiles(with_reports, traces.plugins))
+    traces.focus = frames
     chosen = traces.run(run)
     timeline = build_timeline(chosen, by, frames, tracks_on(chosen, profiles, offset))
 

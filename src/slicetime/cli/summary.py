@@ -22,7 +22,17 @@ def summary(
     """Print each phase's average. This is the default command."""
     if not logs and console.is_terminal(sys.stdin):
         console.result(context.find_root().get_help())
-        return
+    else:
+        print_summary(logs, verbose, phase, plugin, time_unit)
+
+
+def print_summary(
+    logs: options.Logs,
+    verbose: bool = False,
+    phase: options.Phases = None,
+    plugin: options.PluginSpecs = None,
+    time_unit: options.TimeUnit = "us",
+) -> None:
     # Pairing keeps one CPU busy and keeps up with two that parse. More would only cost memory.
     os.environ.setdefault("POLARS_MAX_THREADS", "2" if (os.cpu_count() or 1) > 2 else "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

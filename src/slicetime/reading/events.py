@@ -48,7 +48,7 @@ class EventReader:
         self.vocabulary, self._all_fields = vocabulary, all_fields
         self._recalled, self._pieces = Memo(self._meanings), Memo(_head_and_counters)
 
-    def read(self, texts: Layouts) -> pl.DataFrame:
+    def read(self, texts: Layouts, *, with_counters: bool = True) -> pl.DataFrame:
         """A row for each text: `_code`, `_mark`, the fields and the `CHECKS`."""
         heads, counters = texts.split(self._pieces(texts.examples)).values()
         examples, which = heads.ranges().distinct()
@@ -60,7 +60,7 @@ class EventReader:
         }
         if counters.lengths.any():
             columns["_mark"] = pl.Series(columns["_mark"].to_numpy() ^ counters.ranges().hashes())
-            for c in simple_field_columns(counters) if self._all_fields else ():
+            for c in simple_field_columns(counters) if self._all_fields and with_counters else ():
                 columns[c.name] = c.fill_null(columns[c.name]) if c.name in columns else c
         return pl.DataFrame(columns)
 

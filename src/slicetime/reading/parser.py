@@ -38,10 +38,11 @@ class Parser:
         self._unit, self._events = unit, EventReader(vocabulary, all_fields=all_fields)
         self._plain = PlainLines(self._events)
 
-    def parse(self, chunk: bytes) -> Parsed:
+    def parse(self, chunk: bytes, focus: range | None = None) -> Parsed:
+        """A chunk with none of the frames in `focus` may lose its fields."""
         if all_escaped := is_escaped(chunk):
             chunk = unescaped_chunk(chunk)
-        records, others = self._plain.read(Layouts.of_lines(chunk))
+        records, others = self._plain.read(Layouts.of_lines(chunk), focus)
         if not all_escaped:
             others = others.with_columns(unescaped(others["text"]))
         finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))

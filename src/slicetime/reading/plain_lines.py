@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from slicetime.arrays import Ints
 from slicetime.reading.events import CHECKS, EventReader
 from slicetime.reading.layouts import SIZES, Layouts
 from slicetime.reading.memo import Memo
@@ -36,14 +37,16 @@ class PlainLines:
     def __init__(self, events: EventReader) -> None:
         self._events, self._pieces = events, Memo(_pieces)
 
-    def read(self, every: Layouts) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def read(self, every: Layouts, focus: range | None = None) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The records of the plain lines, and the `_line` and `text` of all others."""
         pieces = self._pieces(every.examples)
         fits, glued = pieces["fits"].to_numpy(), pieces["glued"].to_numpy()
         fitting, lines = every.only(fits)
         parts = fitting.split(pieces)
         columns = {name: parts[name].ranges().numbers() for name in ("frame", "t_us")}
-        meanings = self._events.read(parts["event_text"])
+        meanings = self._events.read(
+            parts["event_text"], with_counters=touches(columns["frame"], focus)
+        )
         plain, unmistakable = map(meanings.drop_in_place, CHECKS)
         records = pl.DataFrame({"_line": lines, **columns}).hstack(meanings)
 
@@ -54,6 +57,10 @@ class PlainLines:
         left[records["_line"].to_numpy()] = False
         others = np.flatnonzero(left)
         return records, pl.DataFrame({"_line": others, "text": every.lines.take(others).texts()})
+
+
+def touches(frames: Ints, focus: range | None) -> bool:
+    return focus is None or bool(((frames >= focus.start) & (frames <= focus[-1])).any())
 
 
 def _pieces(examples: pl.Series) -> pl.DataFrame:

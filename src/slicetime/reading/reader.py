@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from slicetime import limits
 from slicetime.damage import Damage, Flaw
 from slicetime.errors import SlicetimeError
 from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
@@ -38,6 +39,7 @@ class Reader:
         time_unit: TimeUnit = "us",
         all_fields: bool = False,
         chunk_bytes: int = CHUNK_BYTES,
+        focus: range | None = None,
     ) -> None:
         for source in sources:
             check_readable(source)
@@ -48,7 +50,7 @@ class Reader:
         self._sources, self._chunk_bytes = sources, chunk_bytes
         self._parser = Parser(vocabulary, time_unit, all_fields=all_fields)
         self._first_lines: list[int] = []
-        self._line = 1
+        self._line, self._focus = 1, focus
         self._record_count = 0
 
     def __iter__(self) -> Iterator[Batch]:
@@ -74,7 +76,8 @@ class Reader:
             for chunk in read_chunks(source, self.stop, self._chunk_bytes):
                 if chunk:
                     self.bytes_read += len(chunk)
-                    parsing.append(pool.submit(self._parser.parse, chunk))
+                    focus = self._focus if self._record_count > limits.RECORDS_IN_MEMORY else None
+                    parsing.append(pool.submit(self._parser.parse, chunk, focus))
                 while len(parsing) > (PARSERS if chunk else 0):
                     yield self._batch(parsing.popleft().result())
                 if not chunk:

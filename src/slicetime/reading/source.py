@@ -161,6 +161,10 @@ class _Peekable(io.RawIOBase):
 
 
 def _decompressed(stream: _Peekable, name: str) -> Iterator[bytes]:
+    if stream.peek(2).startswith((b"f=", b"# ")):
+        # Plainly a trace, and importing the decompressors takes a while.
+        yield from iter(stream.read, b"")
+        return
     from xopen import xopen
 
     for magic, kind in ARCHIVES.items():

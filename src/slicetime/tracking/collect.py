@@ -1,5 +1,6 @@
 """Keeping a tracker's steps, to make whole runs of them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -12,7 +13,9 @@ import polars as pl
 from slicetime import limits
 from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
+from slicetime.model.pipeline import events_around
 from slicetime.reading.fields import OWN_COLUMNS, check_field_count
+from slicetime.reading.plain_lines import touches
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, check_room, filled_in
 from slicetime.tracking.run import Origin, Plugins, Run
@@ -33,12 +36,11 @@ class Store:
         self._cut_us, self._cut_frames = run.start_us or 0, 0
         self._earlier: pl.DataFrame | None = None
 
-    def add(self, step: Step, first: int = 0, end: int | None = None) -> None:
+    def add(self, step: Step, first: int = 0, end: int = sys.maxsize) -> None:
         """Keep the step's records from `first` to before `end`, and the samples they gave."""
-        end = step.records.height if end is None else end
         fields = [name for name in step.records.columns if not name.startswith("_")]
-        self._tables[RECORDS].append(_narrow(step.records[first:end].select(fields)))
-        self.held += end - first
+        self._tables[RECORDS].append(_narrow(records := step.records[first:end].select(fields)))
+        self.held += records.height
         for name, samples in step.samples.items():
             low, high = np.searchsorted(samples.rows, [first, end])
             if high > low or not self._tables[name]:
@@ -155,12 +157,30 @@ class Shelf:
             parts[at] = parts[at].spilled(self._spill)
 
 
-def collect_runs(batches: Iterable[list[Step]], title: str, plugins: Plugins) -> list[Run]:
+def _in_outline(step: Step) -> Step:
+    pipeline, vocabulary = step.run.pipeline, step.run.catalogue.vocabulary
+    if not pipeline.life:
+        return step
+    lived = {*pipeline.life, *spellings(pipeline.work)}
+    is_call = np.isin(step.records["_code"], vocabulary.codes(events_around(pipeline)))
+    calls = step.records.filter(is_call)[OWN_COLUMNS]
+    return Step(
+        step.run, calls, {n: s if n in lived else s.none() for n, s in step.samples.items()}
+    )
+
+
+def collect_runs(
+    batches: Iterable[list[Step]], title: str, plugins: Plugins, focus: range | None
+) -> list[Run]:
+    """Of a long trace's frames outside `focus`, only the lives and the calls are kept."""
     stores: dict[Follower, Store] = {}
     with ThreadPoolExecutor(1) as writer:
         check, shelf = LimitCheck(), Shelf(writer)
         for steps in batches:
             for step in steps:
+                is_long = step.records["_order"][0] > limits.RECORDS_IN_MEMORY
+                if is_long and not touches(step.records["frame"].to_numpy(), focus):
+                    step = _in_outline(step)
                 check.count(step.records)
                 stores.setdefault(step.run, Store(step.run)).add(step)
             while check.held > limits.PART_RECORDS:

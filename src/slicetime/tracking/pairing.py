@@ -35,6 +35,9 @@ class Samples:
     def frames(self) -> Ints:
         return self.columns["frame"].take(self.stops)
 
+    def none(self) -> "Samples":
+        return Samples(self.columns, *[self.rows[:0]] * 4)
+
     def table(self) -> pl.DataFrame:
         starts, stops = self.starts, self.stops
         table = {

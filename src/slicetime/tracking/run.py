@@ -135,6 +135,10 @@ def as_run(run: Run, part: Part) -> Run:
     )
 
 
+def with_neighbours(frames: range) -> range:
+    return range(max(0, frames.start - NEIGHBOURS), min(frames.stop + NEIGHBOURS, 2**63))
+
+
 def excerpt(run: Run, frames: range | None) -> Run:
     """In memory, these frames of a long run and their neighbours, on the whole run's clock."""
     from slicetime.tracking.parts import joined
@@ -143,7 +147,7 @@ def excerpt(run: Run, frames: range | None) -> Run:
         return run
     parts = run._tables.parts
     if frames is not None:
-        frames = range(max(0, frames.start - NEIGHBOURS), min(frames.stop + NEIGHBOURS, 2**63))
+        frames = with_neighbours(frames)
         parts = [p for p in parts if p.frames.start < frames.stop and frames.start < p.frames.stop]
     found = as_run(run, joined(parts or run._tables.parts[:1], frames))
     return replace(found, start_us=run.start_us, wall_us=run.wall_us, frame_count=run.frame_count)
