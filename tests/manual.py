@@ -19,6 +19,8 @@ PICTURES = {
     "phases.png": "sample_logs/frame_threads_2006.log --frames 100:105",
     "own.png": "sample_logs/own/transcoder.log --by thread "
     "--plugin plugins/example/slicetime_example/transcoder.py",
+    "inside.png": "sample_logs/own/x264_with_own_events.log --frames 16:23 "
+    "--plugin plugins/example/slicetime_example/inside_slices.py",
     "profile.png": "sample_logs/recorded/cpu.log --with sample_logs/reports/opreport.txt",
 }
 
