@@ -9,7 +9,7 @@ import pytest
 from schedules import schedule
 from slicetime import Phase, load, load_runs
 from slicetime.analysis.timeline import build_timeline
-from support import CASES, ROOT, SAMPLES, quietly, summarise
+from support import CASES, RECORDED, ROOT, SAMPLES, quietly, summarise
 
 TRACE = SAMPLES / "own/x264_with_own_events.log"
 PLUGIN = ROOT / "plugins/example/slicetime_example/inside_slices.py"
@@ -90,3 +90,8 @@ def test_a_coloured_phase_that_no_slice_holds_goes_under_the_row(write):
     guest = write(GUEST.format("thread_create", "join.", None), "guest.py")
     style = build_timeline(load(TRACE, plugins=[guest]), "frame", None).styles["p"]
     assert (style.underline, style.look.colour) == (True, "#123456")
+
+
+def test_records_without_their_encoder_earn_a_hint(slicetime, write):
+    text = (RECORDED / "cpu.log").read_text() + "f=0 t=1 me_start\nf=0 t=2 me_stop\n"
+    assert "give them the enc=" in slicetime(write(text), "--phase", "me=me_start..me_stop").err

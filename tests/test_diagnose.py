@@ -52,6 +52,7 @@ def diagnose(slicetime):
         (PREDICTED / "sliced_11_on_32.log.xz", "workers", "--no-sliced-threads"),
         (PREDICTED / "beside_busy_loops.log.xz", "cpu", "Stop the other programs"),
         (CASES / "starved_at_25fps.log.xz", "cpu", "Stop the other programs"),
+        (CASES / "decoding_beside_busy_loops.log.xz", "cpu", "Stop the other programs"),
         (CASES / "killed_in_lookahead.log.xz", "lookahead", "--b-adapt 1"),
         (SAMPLES / "lookahead_bound.log", "lookahead", "--b-adapt 1"),
         (SAMPLES / "frame_threads_720p.log", "workers", "slicetime record"),

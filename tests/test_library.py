@@ -134,6 +134,7 @@ def test_an_open_file_will_do_for_a_path(two_frames, opened):
     ("attempt", "cause"),
     [
         (lambda path: slicetime.load(None), "give a path or an open file"),
+        (lambda path: slicetime.load(path, phases=[("a", "b")]), "NAME=START..STOP"),
         (lambda path: slicetime.diagnose(b"f=0"), "cannot read a bytes"),
         (lambda path: slicetime.plot(path, frames=(1, 2, 3)), "write A:B"),
         (lambda path: slicetime.plot(path, frames=(1, 0)), "lower frame first"),

@@ -1,6 +1,7 @@
 """`watch`, on a trace that the test writes as it goes."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from slicetime.reading.growing import followed
 from support import CASES, SLICETIME, text_of
 
 HEALTHY, FROZEN = (text_of(CASES / f"live_{name}.log.xz") for name in ("healthy", "frozen_3s"))
@@ -59,3 +61,17 @@ def test_a_pipe_ends_with_its_incidents_on_the_screen():
     )
     assert "stalled for 2.99 s" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
+
+
+def test_a_recording_that_ended_is_not_frozen(write):
+    encoder = re.search(r"enc=\d+", HEALTHY)[0]
+    with watching(write(f"{HEALTHY}# slicetime {encoder} whole=1\n")) as until:
+        (run,) = until(lambda runs: runs and runs[0]["fps"] == 0)
+        assert run["state"] == "ended"
+
+
+def test_lines_that_copytruncate_moved_are_not_missed(write):
+    blocks = iter(followed(str(path := write("one\n", "run.log"))).blocks)
+    assert next(blocks) == b"one\n"
+    write("one\ntwo\n", "run.log.1"), path.write_text("three\n")
+    assert next(blocks) + next(blocks) == b"two\nthree\n"

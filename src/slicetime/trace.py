@@ -53,7 +53,9 @@ class Trace:
             self.sources = list(map(as_source, several))
         self.title = ", ".join(Path(name_of(each)).name for each in self.sources) or "events"
         phases = [phases] if isinstance(phases, str | Phase) else phases
-        self._given = [parse_phase(each) if isinstance(each, str) else each for each in phases]
+        self._given = [
+            each if isinstance(each, Phase) else parse_phase(str(each)) for each in phases
+        ]
         self._phases = plugins.phases(self._given)
 
     def tracker(self, *, all_fields: bool, **reading: Any) -> Tracker:
@@ -73,9 +75,6 @@ class Trace:
         from slicetime.tracking.hints import hints
 
         yield from tracker
-        if cut := [run.number for run in tracker.runs if run.settings.get("whole") == "0"]:
-            message = f"the trace stops before run {cut[0]} did, so it covers only the first part"
-            warnings.warn(message, SlicetimeWarning, stacklevel=1)
         for hint in hints(tracker.runs, [*self.plugins.given_phases(), *self._given]):
             warnings.warn(hint, SlicetimeWarning, stacklevel=1)
 

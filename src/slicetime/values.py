@@ -116,7 +116,7 @@ def prediction_options(
         faster = dict(text.split("=", 1) for text in texts)
     parts = {n.strip(): percentage(p) / 100 if isinstance(p, str) else p for n, p in faster.items()}
     if not all(-10 <= part <= 1 for part in parts.values()):
-        raise SlicetimeError("--faster takes away a part of a phase's time, so at most 100%")
+        raise SlicetimeError("a phase can be at most 100% faster; write a percentage, as in 20%")
     return {**options, "faster": parts, "fps": None if fps is None else rate(fps)}
 
 

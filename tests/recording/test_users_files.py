@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from recording import ENCODE, RECORD, endless_recording, needs_linux, recorded
-from slicetime import load, load_runs
+from slicetime import SlicetimeWarning, load, load_runs
 from support import SLICETIME, program, quietly, wait_until
 
 pytestmark = needs_linux
@@ -96,6 +96,8 @@ def test_a_rotation_is_followed_with_the_settings_repeated(how, keep):
     old, new, both = quietly(load, "run.log.1"), load("run.log"), load(["run.log.1", "run.log"])
     assert (new.settings["resolution"], new.warnings) == (old.settings["resolution"], [])
     assert both.frames["frame"].to_list() == list(range(new.frames["frame"][-1] + 1))
+    with pytest.warns(SlicetimeWarning, match="oldest first"):
+        load_runs(["run.log", "run.log.1"])
 
 
 def test_a_file_that_is_the_commands_stdout_is_refused():

@@ -74,7 +74,10 @@ def _print_verdicts(trace: Path, method: str) -> None:
 
         runs = load_runs(trace)
         for run in runs[:MAX_VERDICTS]:
-            console.note(f"{verdict_line(run, diagnosis_of(run, Question(brief=True)))}; {method}")
+            since = " since the last rotation" * ("continued" in run.settings)
+            console.note(
+                f"{verdict_line(run, diagnosis_of(run, Question(brief=True)))}; {method}{since}"
+            )
         if len(runs) > MAX_VERDICTS:
             console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
     except (SlicetimeError, OSError) as error:

@@ -1,8 +1,10 @@
 """Reading a trace as it is written, through rotations and restarts."""
 
+import glob
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from slicetime.errors import SlicetimeError
@@ -35,6 +37,7 @@ def _growing_blocks(path: Path) -> Iterator[bytes]:
                     is_current = _is_at(file.fileno(), path)
                     text = os.pread(file.fileno(), len(mark) + BLOCK_BYTES, offset - len(mark))
                     if not text.startswith(mark):
+                        yield _rest_in_copy(path, offset, mark)
                         break
                     if whole_lines := text[
                         len(mark) : text.rfind(b"\n") + 1 or len(text) * (len(text) > BLOCK_BYTES)
@@ -49,6 +52,16 @@ def _growing_blocks(path: Path) -> Iterator[bytes]:
             time.sleep(POLL_S)
         except OSError as error:
             raise SlicetimeError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _rest_in_copy(path: Path, offset: int, mark: bytes) -> bytes:
+    """logrotate's copytruncate leaves the last lines, which were not yet read, only in its copy."""
+    for copy in filter(Path.is_file, path.parent.glob(f"{glob.escape(path.stem)}*")):
+        with suppress(OSError), copy.open("rb") as file:
+            text = os.pread(file.fileno(), BLOCK_BYTES, offset - len(mark))
+            if text.startswith(mark):
+                return text[len(mark) : text.rfind(b"\n") + 1]
+    return b""
 
 
 def _is_at(file: int, path: Path) -> bool:

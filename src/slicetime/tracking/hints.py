@@ -1,4 +1,4 @@
-"""Telling the user why a phase or a whole trace gave nothing."""
+"""Telling the user why a phase or a trace gave less than they expect."""
 
 import difflib
 import re
@@ -27,6 +27,7 @@ MAX_LISTED = 16
 
 
 def hints(runs: Sequence[Follower], expected: Iterable[Phase]) -> Iterator[str]:
+    yield from _split_runs(runs)
     seen = list(dict.fromkeys(name for run in runs for name in run.events_seen))
     missing = [hint for phase in expected for hint in _missing_events(phase, seen)]
     yield from missing
@@ -39,6 +40,18 @@ def hints(runs: Sequence[Follower], expected: Iterable[Phase]) -> Iterator[str]:
             f"no frames, as no phase is made of this trace's events: {listed}; "
             f"try {flags or '--phase NAME=START..STOP'}"
         )
+
+
+def _split_runs(runs: Sequence[Follower]) -> Iterator[str]:
+    encoders = [run.encoder for run in runs]
+    if any("continued" in run.settings and encoders.count(run.encoder) > 1 for run in runs):
+        yield "these are parts of one rotated trace; name the files oldest first to join them"
+    elif cut := [run.number for run in runs if run.settings.get("whole") == "0"]:
+        yield f"the trace stops before run {cut[0]} did, so it covers only the first part"
+    if any(encoders) and any(
+        not (run.encoder or (run.frame_count and run.pipeline.enters)) for run in runs
+    ):
+        yield "records without enc= are a run of their own; give them the enc= of their encoder"
 
 
 def _missing_events(phase: Phase, seen: list[str]) -> Iterator[str]:

@@ -74,6 +74,8 @@ class Tracker:
     def _share_settings(self) -> None:
         """A settings line that no run has taken, and that names no encoder, holds for them all."""
         self._waiting.end_batch()
+        for encoder in self._current.keys() & self._waiting.ended:
+            self._settle(self._current[encoder])
         self._shared_settings.clear()
         self._shared_settings.update(self._waiting.unnamed)
 

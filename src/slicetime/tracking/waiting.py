@@ -16,6 +16,11 @@ class WaitingSettings:
         """Those that name no encoder, and that no run has taken."""
         return self._earlier.get(None, {})
 
+    @property
+    def ended(self) -> list[str | None]:
+        """The encoders whose recording is over, so that no record will come to take these."""
+        return [encoder for encoder, each in self._earlier.items() if each.get("whole") == "1"]
+
     def begin_batch(self, settings: Iterable[Settings]) -> None:
         self._of_this_batch = {each.encoder: each for each in settings}
 

@@ -54,6 +54,8 @@ def advice(
         yield f"At these settings only {more} will help: see 'slicetime predict --cpus N'."
     elif bottleneck in ("references", "serial", "workers") and model and not model.machine_is_full:
         yield IN_PARALLEL
+    elif model and model.machine_is_full and setup.machine.is_crowded and bottleneck != "cpu":
+        yield "Other programs fill the remaining CPUs. Stop them or move them, and record again."
     if setup.recording.probe == "calls":
         yield "Only this x264's calls could be traced. Record a stock build to see its threads."
     elif figures.application_on_cpu is None:

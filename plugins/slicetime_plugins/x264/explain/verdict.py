@@ -3,12 +3,10 @@
 from slicetime_plugins.x264.measure.thread_use import SPARE, Figures
 from slicetime_plugins.x264.simulate.bottleneck import Verdict, simulated_verdict
 from slicetime_plugins.x264.simulate.replay import PLAUSIBLE, Model
-from slicetime_plugins.x264.trace.settings import Setup
+from slicetime_plugins.x264.trace.settings import CROWD, Setup
 
 # Without a simulation: the share of the workers' time beyond which references are to blame.
 REFERENCE_WAITS = 0.3
-# This many threads waiting for a CPU, on average, are more than waking up explains.
-CROWD = 0.5
 
 
 def judge(figures: Figures, setup: Setup, model: Model | None) -> Verdict:
@@ -19,6 +17,8 @@ def judge(figures: Figures, setup: Setup, model: Model | None) -> Verdict:
 
 def _from_shares(figures: Figures, setup: Setup) -> str:
     stage, capacity, used = figures.largest_stage, setup.machine.capacity, figures.process_cpu or 0
+    if setup.machine.is_starved:
+        return "cpu"
     if stage == "application" and (figures.application_cpu or 0) >= max(1, used) / 2:
         return stage
     idle = setup.machine.cpu_idle

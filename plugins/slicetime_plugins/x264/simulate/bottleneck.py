@@ -7,6 +7,8 @@ from slicetime_plugins.x264.simulate.replay import Model, Scenario
 
 # Workers wait for too few threads if twice as many would gain this much, and else for references.
 DOUBLING_PAYS = 0.1
+# Other programs are to blame if the encode would be this much faster with CPUs to spare.
+HELD_UP = 0.2
 # Two causes whose gains or shares of the time are this close are a tie.
 TIE = 0.05
 
@@ -24,7 +26,8 @@ def simulated_verdict(model: Model, scenario: Scenario) -> Verdict:
     (stage, share), (second, its_share) = sorted(outcome.path.items(), key=lambda p: -p[1])[:2]
     with_more_cpus = 1 / max(running, 1e-9) - 1
     with_idle_cpus = outcome.idle_cpus / max(outcome.busy_cpus, 1e-9)
-    if stage == "application" and share > running / 2:
+    is_held_up = scenario.machine.rivals and with_more_cpus > HELD_UP
+    if stage == "application" and share > running / 2 and not is_held_up:
         return Verdict(stage)
     if with_idle_cpus < TIE or with_more_cpus > with_idle_cpus + TIE:
         return Verdict("cpu")

@@ -11,7 +11,6 @@ import polars as pl
 from slicetime import Prediction, Run, SlicetimeError
 from slicetime_plugins.x264.measure.frame_costs import COSTS
 from slicetime_plugins.x264.measure.thread_use import MIN_FRAMES
-from slicetime_plugins.x264.measure.timing import is_paced
 from slicetime_plugins.x264.measure.whole_run import survey_of
 from slicetime_plugins.x264.simulate.bottleneck import simulated_verdict
 from slicetime_plugins.x264.simulate.replay import AGREES, USABLE, Model, Scenario, model_of
@@ -39,9 +38,7 @@ def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Pred
         )
     model = _checked_model(run, others)
     setup, faster = model.setup, _factors(options.get("faster") or {})
-    first = model.survey.first
-    has_clock = options.get("fps") or is_paced(first.run, first.caller, setup.x264.fps)
-    recorded_input = model.recorded.recorded_input and not has_clock
+    recorded_input = model.recorded.recorded_input and not (model.is_paced or options.get("fps"))
     all_cpus = options.get("cpus") or [max(1, round(setup.machine.capacity or 1))]
     grid = [
         (cpus, threads, helpers, jobs)
@@ -156,7 +153,7 @@ def _notes(model: Model, options: Mapping[str, Any], *, recorded_input: bool) ->
     if recorded_input:
         yield "x264 waited for its input, which is taken to come no sooner than it did."
     elif model.recorded.recorded_input:
-        yield "The recording was held to its input's pace. The figures are without that limit."
+        yield "The recording waited for its input. The figures are without that limit."
     if model.steady.other_encoders:
         yield "The process ran other encoders. Their work counts as the application's."
     if options.get("fps"):

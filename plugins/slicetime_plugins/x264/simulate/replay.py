@@ -7,10 +7,11 @@ import numpy as np
 
 from slicetime_plugins.x264.measure.frame_costs import Workload
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, SPARE, Figures
+from slicetime_plugins.x264.measure.timing import is_paced
 from slicetime_plugins.x264.measure.whole_run import Survey
 from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, Threading, row_lag, threading_for
-from slicetime_plugins.x264.trace.settings import Setup
+from slicetime_plugins.x264.trace.settings import CROWD, Setup
 
 # Simulated over measured speed. Within the first they agree. Real schedulers leave up to a quarter
 # of the CPUs idle while threads wait, so only beyond the second has the model missed a cause.
@@ -81,9 +82,15 @@ class Model:
         """The recorded encode, with whatever held it back from outside."""
         setup = self.setup
         alone = Scenario(self.recorded_threading, Machine(setup.machine.capacity or 1))
-        if self._waited_for_input(alone):
+        is_held_up = setup.machine.is_crowded and setup.machine.cpu_waiting >= CROWD / 2
+        # To a caller, a decoder that gets no CPU looks like a slow input.
+        if self._waited_for_input(alone) and (self.is_paced or not is_held_up):
             return replace(alone, recorded_input=True)
         return replace(alone, machine=replace(alone.machine, rivals=self._rivals(alone)))
+
+    @cached_property
+    def is_paced(self) -> bool:
+        return is_paced(self.survey.first.run, self.survey.first.caller, self.setup.x264.fps)
 
     @property
     def simulated_fps(self) -> float:

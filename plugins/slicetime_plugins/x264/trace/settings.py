@@ -11,6 +11,8 @@ from slicetime_plugins.x264.words import counted
 
 APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other")
 NUMBER = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?")
+# This many threads waiting for a CPU, on average, are more than waking up explains.
+CROWD = 0.5
 Values = TypeVar("Values")
 
 
@@ -34,6 +36,11 @@ class MachineLoad:
     @property
     def under_quota(self) -> bool:
         return (self.capacity or 0) != self.cpus
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether other programs kept its threads queueing for a CPU."""
+        return self.is_crowded and self.cpu_waiting >= CROWD
 
     @property
     def is_crowded(self) -> bool:
