@@ -5,7 +5,6 @@ python tests/fuzz.py lines|traces|reports CORPUS_FOLDER -max_total_time=300
 
 import sys
 import tempfile
-import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +17,7 @@ with atheris.instrument_imports(include=["slicetime", "slicetime_plugins"]):
     from slicetime.analysis.timeline import build_timeline
     from slicetime.output.profile_text import profile_json, profile_text
     from slicetime.plugins.manager import Plugins
+    from slicetime.profiles import read_report
     from slicetime.reading.parser import Parser
     from support import summarise, vocabulary
 
@@ -42,14 +42,12 @@ def traces(path):
 
 
 def reports(path):
-    if report := PLUGINS.read_report(path, slicetime.read_text(path)):
+    if report := read_report(path, PLUGINS):
         profile_text(path, report), profile_json(path, report)
 
 
 def main(path):
     target = {"lines": lines, "traces": traces, "reports": reports}[sys.argv.pop(1)]
-    # A plugin's exception would otherwise become a warning.
-    warnings.filterwarnings("error", message="plugin ")
 
     def one_input(data):
         path.write_bytes(data)
