@@ -22,10 +22,13 @@ class Moments:
     def __init__(self, part: Run) -> None:
         tables, in_order = tables_of(part), pl.col("t_us").cum_max()
         self._part = part
-        self.outputs = tables.outputs()
         self.calls = tables.occurrences(part.pipeline.enters).with_columns(in_order)
         if self.calls.is_empty():
             self.calls = self.outputs
+
+    @cached_property
+    def outputs(self) -> pl.DataFrame:
+        return tables_of(self._part).outputs()
 
     @property
     def pictures(self) -> pl.DataFrame:

@@ -5,7 +5,7 @@ import polars as pl
 
 from slicetime.arrays import Floats, Mask
 from slicetime.live.clock import Moments, timing_of
-from slicetime.tracking.run import Run
+from slicetime.tracking.run import Run, tables_of
 
 # A stall is a pause this far beyond a frame's time.
 STALL_US = 250_000
@@ -25,7 +25,8 @@ class StallFinder:
 
     def feed(self, moments: Moments) -> list[tuple[int, int, int]]:
         """The new stalls. A duration leaves out the frame's time that was due."""
-        self._first_frame_us = min([self._first_frame_us, *moments.outputs["t_us"][:1]])
+        if self._first_frame_us == np.inf and moments.outputs.height:
+            self._first_frame_us = moments.outputs["t_us"][0]
         last_us, calls_us = self._last_call_us, moments.calls["t_us"].to_numpy()
         times_us = np.sort(np.append(last_us, calls_us))
         self._last_call_us, gaps_us = times_us[-1:], np.diff(times_us)
@@ -58,7 +59,10 @@ class StallFinder:
 
 
 def stalls_of(run: Run) -> pl.DataFrame:
-    timing = timing_of(next(run.parts()))
-    finder = StallFinder(timing.fps if timing.live else None)
-    rows = [stall for part in run.parts() for stall in finder.feed(Moments(part))]
-    return pl.DataFrame(rows, dict.fromkeys(COLUMNS, pl.Int64), orient="row")
+    known, key = tables_of(run).stalls, (run.start_us, run.wall_us)
+    if key not in known:
+        timing = timing_of(next(run.parts()))
+        finder = StallFinder(timing.fps if timing.live else None)
+        rows = [stall for part in run.parts() for stall in finder.feed(Moments(part))]
+        known[key] = pl.DataFrame(rows, dict.fromkeys(COLUMNS, pl.Int64), orient="row")
+    return known[key]

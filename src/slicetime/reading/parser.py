@@ -21,6 +21,10 @@ TimeUnit = Literal["ns", "us", "ms"]
 
 # Leaves room to add and subtract times in 64 bits.
 MAX_TIME = 1 << 62
+# The recorder writes these several times a second, and the summary has no use for them.
+RUNNING_TOTALS = (
+    r"^# slicetime enc=\w+(?: (?:app_|cpu_)\w+=[\d.]+)+$|^# slicetime enc=command [^#]*doing=\S*$"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Parsed:
 class Parser:
     def __init__(self, vocabulary: Vocabulary, unit: TimeUnit, *, all_fields: bool) -> None:
         self._unit, self._events = unit, EventReader(vocabulary, all_fields=all_fields)
-        self._plain = PlainLines(self._events)
+        self._plain, self._all_fields = PlainLines(self._events), all_fields
 
     def parse(self, chunk: bytes, focus: range | None = None) -> Parsed:
         """A chunk with none of the frames in `focus` may lose its fields."""
@@ -46,6 +50,8 @@ class Parser:
         if not all_escaped:
             others = others.with_columns(unescaped(others["text"]))
         finished_lines = records.height + others.height - (not chunk.endswith(b"\n"))
+        if not self._all_fields:
+            others = others.filter(~others["text"].str.contains(RUNNING_TOTALS))
         damage = Damage()
         more, settings = read_odd_lines(others, self._events, damage)
         if more is not None and not more.is_empty():

@@ -1,7 +1,7 @@
 """A run's records and samples as they are stored, and the tables that are built from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -21,6 +21,8 @@ class Tables:
     phases: tuple[str, ...]
     foreign: frozenset[str]
     """Other pipelines' phases, which have no spans here."""
+    stalls: dict[tuple[int, int], pl.DataFrame] = field(default_factory=dict)
+    """Once found, by the run's start and length, which its excerpts share."""
 
     @property
     def records(self) -> pl.DataFrame:
