@@ -66,9 +66,8 @@ class Sweep:
 
     def _predict(self, run: Run, counts: Sequence[int]) -> None:
         with suppress(SlicetimeError):
-            self.predicted_fps = {
-                n: prediction_of(run, threads=[n]).results["fps"][0] for n in counts
-            }
+            speeds = prediction_of(run, threads=counts).results["fps"]
+            self.predicted_fps = dict(zip(counts, speeds, strict=True))
 
     def _record(self, count: int, trace: Path) -> Run:
         words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]

@@ -10,7 +10,8 @@ from slicetime.tracking.run import Run
 
 
 def prediction_text(run: Run, prediction: Prediction) -> str:
-    results = prediction.results
+    # Two counts may come to the same, as 12 and `auto` do on eight CPUs.
+    results = prediction.results.unique(maintain_order=True)
     names = [name for name in results.columns if name == "fps" or results[name].count()]
     names = [name for name in names if name not in ("fps_low", "fps_high")]
     if results["jobs"].max() == 1:

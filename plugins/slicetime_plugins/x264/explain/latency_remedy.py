@@ -52,12 +52,12 @@ def latency_remedy(
         else min(plans, key=plans.__getitem__)
     )
     options, costs = dict[str, object](), []
-    if plan.depth < (setup.x264.rc_lookahead):
+    if plan.depth < setup.x264.rc_lookahead:
         options["rc-lookahead"] = plan.depth
         costs.append("a shorter lookahead")
     if setup.x264.b_frame_depth > max(plan.depth, setup.x264.bframes) and plan.b_frames:
         options["b-adapt"] = 1
-    if plan.b_frames < (setup.x264.bframes):
+    if plan.b_frames < setup.x264.bframes:
         options["bframes"] = plan.b_frames
         costs.append("fewer B-frames")
     if plan.threading.sliced != setup.x264.sliced_threads:

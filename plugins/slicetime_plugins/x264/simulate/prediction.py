@@ -63,8 +63,7 @@ def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Pred
         )
         for cpus, threads, helpers, jobs in grid
     ]
-    # Two counts may come to the same, as 12 and `auto` do on eight CPUs.
-    results = pl.DataFrame(rows, SCHEMA).unique(maintain_order=True)
+    results = pl.DataFrame(rows, SCHEMA)
     if not model.is_within(HOPELESS):
         results = results.with_columns(
             pl.lit(None, SCHEMA[c]).alias(c) for c in (*FIGURES, "bottleneck", "streams")
