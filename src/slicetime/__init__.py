@@ -3,6 +3,8 @@
 from slicetime.errors import SlicetimeError, SlicetimeWarning
 from slicetime.hooks import hookimpl
 from slicetime.library import diagnose, load, load_report, load_runs, plot, predict, stalls
+from slicetime.model.activity import Process
+from slicetime.model.command import Cause, Command
 from slicetime.model.diagnosis import Diagnosis, Incident, Prediction, Remedy
 from slicetime.model.live import Live, Timing
 from slicetime.model.phase import Phase
@@ -14,6 +16,8 @@ from slicetime.tracking.run import Run
 __all__ = [
     "Average",
     "Bars",
+    "Cause",
+    "Command",
     "Diagnosis",
     "Incident",
     "Live",
@@ -22,6 +26,7 @@ __all__ = [
     "Phase",
     "Pipeline",
     "Prediction",
+    "Process",
     "Remedy",
     "Report",
     "Run",

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from slicetime import (
+        Cause,
+        Command,
         Diagnosis,
         Live,
         Metric,
@@ -43,6 +45,11 @@ def slicetime_metrics(run: Run) -> Iterable[Metric | Track] | None:
     """Measure a run."""
 
 
+@hookspec
+def slicetime_causes(command: Command) -> Iterable[Cause] | None:
+    """Find work or waits in a recorded command that were not needed."""
+
+
 @hookspec(firstresult=True)
 def slicetime_describe(run: Run) -> str | None:
     """Give the few settings that tell this run from another, for its title."""
@@ -55,7 +62,11 @@ def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
 
 @hookspec(firstresult=True)
 def slicetime_diagnose(
-    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
+    run: Run,
+    others: Sequence[Run],
+    options: Mapping[str, Any],
+    live: Live | None,
+    causes: Sequence[Cause],
 ) -> Diagnosis | None:
     """Say what limits a run, or return None if it is not yours. `others` share its trace."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from slicetime.errors import SlicetimeError
@@ -14,7 +14,7 @@ from slicetime.plugins.manager import Plugins, PluginSpec
 from slicetime.profiles import read_report
 from slicetime.reading.source import Source, as_source
 from slicetime.trace import Trace
-from slicetime.tracking.run import Run
+from slicetime.tracking.run import Run, origin_of
 from slicetime.values import frame_range, latency, prediction_options, rate
 
 if TYPE_CHECKING:
@@ -62,13 +62,17 @@ def diagnose(
     run: Run | Input, fps: float | None = None, *, max_latency: str | float | None = None
 ) -> Diagnosis:
     """What limits a run, and what to change. It prints as the command does."""
+    from slicetime.analysis.account import account_of
     from slicetime.analysis.diagnosis import Question, diagnosis_of
-    from slicetime.output.diagnosis_text import diagnosis_text
+    from slicetime.output.account_text import account_json, report_text
 
     run = _loaded(run)
     budget = None if max_latency is None else latency(max_latency)
     diagnosis = diagnosis_of(run, Question(None if fps is None else rate(fps), budget))
-    return _PrintedDiagnosis(**vars(diagnosis), text=diagnosis_text(run, diagnosis))
+    account = account_of([(run, diagnosis)]) if len(origin_of(run).runs) == 1 else None
+    details = {**diagnosis.details, "command": account and account_json(account)}
+    text = report_text([(run, diagnosis)], account, 1)
+    return _PrintedDiagnosis(**vars(replace(diagnosis, details=details)), text=text)
 
 
 def predict(

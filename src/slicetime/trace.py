@@ -81,10 +81,18 @@ class Trace:
     @cached_property
     def runs(self) -> list[Run]:
         from slicetime.tracking.collect import collect_runs
+        from slicetime.tracking.command_log import CommandLog
 
         focus = None if self.focus is None else with_neighbours(self.focus)
-        with closing(self.follow(self.tracker(all_fields=True, focus=focus))) as batches:
-            return collect_runs(batches, self.title, self.plugins, focus)
+        tracker, origin = (
+            self.tracker(all_fields=True, focus=focus),
+            Origin(self.title, self.plugins),
+        )
+        tracker.command_log = log = CommandLog()
+        with closing(self.follow(tracker)) as batches:
+            origin.runs = collect_runs(batches, origin, focus)
+        origin.command = log.command(origin.runs)
+        return list(origin.runs)
 
     def run(self, number: int | None, option: str = "--run N") -> Run:
         """Without a number, the first, with a warning if more follow."""
@@ -105,14 +113,14 @@ class Trace:
 
         batches = self.follow(self.tracker(all_fields=True))
         return statuses(
-            batches, every_s, Origin(self.title, self.plugins, []), Question(fps, max_latency)
+            batches, every_s, Origin(self.title, self.plugins), Question(fps, max_latency)
         )
 
     def intervals(self, length_us: int, number: int | None) -> Iterator[tuple[Run, int]]:
         """Each interval as a run, with its distance from the real run's start."""
         from slicetime.tracking.intervals import collect_intervals
 
-        tracker, origin = self.tracker(all_fields=True), Origin(self.title, self.plugins, [])
+        tracker, origin = self.tracker(all_fields=True), Origin(self.title, self.plugins)
         for interval, offset_us in collect_intervals(self.follow(tracker), length_us, origin):
             if number in (None, interval.number):
                 yield interval, offset_us

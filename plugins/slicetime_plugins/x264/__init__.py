@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from slicetime import (
+    Cause,
+    Command,
     Diagnosis,
     Live,
     Phase,
@@ -42,6 +44,13 @@ def slicetime_describe(run: Run) -> str | None:
 
 
 @hookimpl
+def slicetime_causes(command: Command) -> list[Cause]:
+    from slicetime_plugins.x264.explain.known_causes import causes_in
+
+    return causes_in(command, [run for run in command.runs if run.pipeline in (X264, SAMPLED)])
+
+
+@hookimpl
 def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
     from slicetime_plugins.x264.measure.timing import timing_of
 
@@ -50,14 +59,18 @@ def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
 
 @hookimpl
 def slicetime_diagnose(
-    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
+    run: Run,
+    others: Sequence[Run],
+    options: Mapping[str, Any],
+    live: Live | None,
+    causes: Sequence[Cause],
 ) -> Diagnosis | None:
     from slicetime_plugins.x264.explain.diagnosis import diagnose
     from slicetime_plugins.x264.explain.sampled_diagnosis import diagnose_sampled
 
     if run.pipeline == SAMPLED:
-        return diagnose_sampled(run)
-    return diagnose(run, others, options, live) if run.pipeline == X264 else None
+        return diagnose_sampled(run, causes)
+    return diagnose(run, others, options, live, causes) if run.pipeline == X264 else None
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """Asking the plugins what limits a run, and how it would fare under other settings."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -9,10 +10,13 @@ from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
 from slicetime.live.stream import Stream
+from slicetime.model.command import Cause
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
 from slicetime.model.live import Live
-from slicetime.tracking.run import Run, origin_of
+from slicetime.tracking.run import Origin, Run, origin_of
 
+# Nobody waits for less.
+LEAST_US = 300_000
 NO_RULES = Diagnosis(
     bottleneck="unknown",
     summary="no plugin has rules for this program",
@@ -63,16 +67,25 @@ def diagnosis_of(run: Run, question: Question) -> Diagnosis:
 
 
 def verdict_of(run: Run, question: Question, live: Live | None) -> Diagnosis:
-    return (
-        origin_of(run).plugins.ask(
-            hooks.slicetime_diagnose,
-            run=run,
-            others=_others(run),
-            options=asdict(question),
-            live=live,
-        )
-        or NO_RULES
+    origin = origin_of(run)
+    found = origin.plugins.ask(
+        hooks.slicetime_diagnose,
+        run=run,
+        others=_others(run),
+        options=asdict(question),
+        live=live,
+        causes=[cause for cause in notable_causes(origin) if cause.run in (run, None)],
     )
+    return found or NO_RULES
+
+
+def notable_causes(origin: Origin) -> list[Cause]:
+    """Those that cure a fault, or together with others of their name save enough time."""
+    totals_us = Counter[str]()
+    for cause in origin.causes:
+        totals_us[cause.name] += round(cause.time_us)
+    least_us = max(LEAST_US, Remedy.WORTHWHILE * origin.command.wall_us) if origin.command else 0
+    return [c for c in origin.causes if c.saves == "nothing" or totals_us[c.name] >= least_us]
 
 
 def limiting_run(results: Iterable[tuple[Run, Diagnosis]]) -> tuple[Run, Diagnosis] | None:

@@ -21,19 +21,30 @@ def diagnose(
     plugin: options.PluginSpecs = None,
     time_unit: options.TimeUnit = "us",
 ) -> None:
-    """Say what limits each run, and what to change."""
+    """Say where a command's time went, what limits it, and what to change."""
+    from slicetime.analysis.account import account_of, longest
     from slicetime.analysis.diagnosis import Question, check_failures, diagnosis_of, limiting_run
-    from slicetime.output.diagnosis_text import diagnosis_json, diagnosis_text, job_json, job_text
+    from slicetime.output.account_text import account_json, report_text
+    from slicetime.output.diagnosis_text import diagnosis_json, job_json
 
     traces = Traces(logs, phase, plugin, time_unit)
     asked = Question(fps, max_latency, live=check)
-    results = [(each, diagnosis_of(each, asked)) for each in traces.chosen_runs(run)]
-    job = limiting_run(results)
+    chosen = traces.chosen_runs(run)
+    results = [
+        (each, diagnosis_of(each, asked)) for each in (chosen if json or check else longest(chosen))
+    ]
+    account = account_of(results) if len(chosen) == len(traces.runs) else None
     if json:
+        job = limiting_run(results)
         runs = [diagnosis_json(*result) for result in results]
-        text = as_json({"job": job and job_json(*job), "runs": runs})
+        text = as_json(
+            {
+                "command": account and account_json(account),
+                "job": job and job_json(*job),
+                "runs": runs,
+            }
+        )
     else:
-        texts = [diagnosis_text(*result) for result in results]
-        text = "\n\n".join([job_text(*job), *texts] if job else texts)
+        text = report_text(results, account, len(chosen))
     console.gated_result(text, check_failures(results) if check else [])
     traces.finish()

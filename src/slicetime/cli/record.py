@@ -6,11 +6,12 @@ import typer
 from slicetime import values
 from slicetime.cli import console, options
 from slicetime.errors import SlicetimeError
+from slicetime.words import lasting
 
 # A longer trace would keep the user waiting for something that they did not ask for.
 MAX_VERDICT_BYTES = 100 << 20
-MAX_VERDICTS = 8
 SAMPLED_S = 5
+HANG_US = 1_000_000
 
 
 def record(
@@ -55,11 +56,41 @@ def record(
         recording = recorder.attach(pid, seconds or SAMPLED_S, sink, console.warn)
     else:
         recording = recorder.record(command or [], sink, console.warn)
-    if not (recording.saw_encoder or recording.status):
-        raise SlicetimeError(recorder.NO_ENCODER)
+    if recording.no_encoder and not recording.status:
+        raise SlicetimeError(recording.no_encoder)
+    if recording.no_encoder:
+        _print_hang(recording.activity)
     if recording.readable:
         _print_verdicts(output, f"recorded by {recording.method}")
     raise typer.Exit(recording.status)
+
+
+def _print_hang(activity: str) -> None:
+    from slicetime.tracking.command_log import CommandLog
+
+    log = CommandLog()
+    for line in activity.splitlines():
+        log.add(dict(pair.split("=", 1) for pair in line.split()[2:]))
+    if (command := log.command([])) and command.was_killed and command.wall_us > HANG_US:
+        doing = command.describe(command.end_us - command.wall_us // 2, command.end_us)
+        console.note(
+            f"killed after {lasting(command.wall_us)} with no picture for x264, while {doing}"
+        )
+
+
+def _verdicts(trace: Path) -> list[str]:
+    from slicetime.analysis.account import account_of, longest
+    from slicetime.analysis.diagnosis import Question, diagnosis_of
+    from slicetime.library import load_runs
+    from slicetime.output.account_text import MAX_IN_FULL, headline
+    from slicetime.output.diagnosis_text import verdict_line
+
+    runs = load_runs(trace)
+    results = [(run, diagnosis_of(run, Question(brief=True))) for run in longest(runs)]
+    if (account := account_of(results)) and (account.leads or len(runs) > MAX_IN_FULL):
+        return [f"{headline(account)}; {account.summary}"]
+    since = " (since the last rotation)" * ("continued" in runs[0].settings)
+    return [verdict_line(*result) + since for result in results]
 
 
 def _print_verdicts(trace: Path, method: str) -> None:
@@ -68,18 +99,8 @@ def _print_verdicts(trace: Path, method: str) -> None:
         if trace.stat().st_size > MAX_VERDICT_BYTES:
             console.note(f"{method}; see 'slicetime diagnose {trace}'")
             return
-        from slicetime.analysis.diagnosis import Question, diagnosis_of
-        from slicetime.library import load_runs
-        from slicetime.output.diagnosis_text import verdict_line
-
-        runs = load_runs(trace)
-        for run in runs[:MAX_VERDICTS]:
-            since = " since the last rotation" * ("continued" in run.settings)
-            console.note(
-                f"{verdict_line(run, diagnosis_of(run, Question(brief=True)))}; {method}{since}"
-            )
-        if len(runs) > MAX_VERDICTS:
-            console.note(f"for all {len(runs)} runs, see 'slicetime diagnose {trace}'")
+        for line in _verdicts(trace):
+            console.note(f"{line}; {method}")
     except (SlicetimeError, OSError) as error:
         console.warn(f"no verdict: {error}")
     except KeyboardInterrupt:

@@ -12,7 +12,7 @@ from slicetime.analysis.stats import run_stats
 from slicetime.errors import SlicetimeError
 from slicetime.experiment.scaling import AUTO, Trial
 from slicetime.plugins.manager import Plugins
-from slicetime.record.recorder import NO_ENCODER, check_recordable, record
+from slicetime.record.recorder import check_recordable, record
 from slicetime.record.sink import Sink
 from slicetime.trace import Trace
 from slicetime.tracking.run import Run
@@ -80,7 +80,7 @@ class Sweep:
         if recording.status:
             raise _FailedError(": ".join([f"exit status {recording.status}", *last_words]))
         if not recording.readable:
-            raise _FailedError("its trace is incomplete" if recording.saw_encoder else NO_ENCODER)
+            raise _FailedError(recording.no_encoder or "its trace is incomplete")
         try:
             run = Trace(trace, (), Plugins(readers=False)).run(self.run_number)
         except SlicetimeError as error:

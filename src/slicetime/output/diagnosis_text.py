@@ -2,8 +2,9 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from slicetime.model.command import Command
 from slicetime.model.diagnosis import Diagnosis, Incident, Remedy
 from slicetime.model.pipeline import Look
 from slicetime.output.stats_text import frame_count, headline, run_title
@@ -39,10 +40,12 @@ def job_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
     return {"limited_by": run.number, "bottleneck": diagnosis.bottleneck}
 
 
-def gain_text(remedy: Remedy, run: Run) -> str:
-    if remedy.gain is not None:
-        return f"{remedy.gain:+.0%}, to about {(run.fps or 0) * (1 + remedy.gain):,.0f} fps"
-    return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
+def gain_text(remedy: Remedy, of: Run | Command) -> str:
+    if remedy.gain is None:
+        return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
+    if isinstance(of, Command):
+        return f"{remedy.gain:+.0%}, to about {of.wall_us / (1 + remedy.gain) / 1e6:,.1f} s"
+    return f"{remedy.gain:+.0%}, to about {(of.fps or 0) * (1 + remedy.gain):,.0f} fps"
 
 
 def incident_rows(incidents: Sequence[Incident]) -> list[list[str]]:
@@ -66,19 +69,16 @@ def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
         for name, share in sorted(diagnosis.shares.items(), key=lambda item: -item[1])
         if share
     ]
-    sections = {
+    bodies = {
         "incidents": table(incident_rows(diagnosis.incidents), left=(1,)),
-        "what to change": "\n".join(
-            _remedy(run, *each) for each in enumerate(diagnosis.remedies, 1)
-        ),
+        "what to change": remedies_text(diagnosis.remedies, run),
         "advice": bullets(diagnosis.advice),
         "where the time goes": table(shares, left=(0, 2, 3)),
         "evidence": bullets(diagnosis.evidence),
         **{title: table(rows, left=_worded(rows)) for title, rows in diagnosis.tables.items()},
     }
     return "\n\n".join(
-        [f"{run_title(run)}: {headline(run)}\n{verdict(diagnosis)}"]
-        + [_section(title, body) for title, body in sections.items() if body]
+        [f"{run_title(run)}: {headline(run)}\n{verdict(diagnosis)}", *sections(bodies)]
     )
 
 
@@ -91,15 +91,19 @@ def diagnosis_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
         "summary": diagnosis.summary,
         "shares": dict(diagnosis.shares),
         "evidence": diagnosis.evidence,
-        "remedies": list(map(_remedy_json, diagnosis.remedies)),
+        "remedies": list(map(remedy_json, diagnosis.remedies)),
         "advice": [*map(_sentence, diagnosis.remedies), *diagnosis.advice],
         **NO_DETAILS,
         **diagnosis.details,
     }
 
 
-def _remedy(run: Run, number: int, remedy: Remedy) -> str:
-    heading = ": ".join(filter(None, [remedy.change, gain_text(remedy, run)]))
+def remedies_text(remedies: Sequence[Remedy], of: Run | Command) -> str:
+    return "\n".join(_remedy(of, *each) for each in enumerate(remedies, 1))
+
+
+def _remedy(of: Run | Command, number: int, remedy: Remedy) -> str:
+    heading = ": ".join(filter(None, [remedy.change, gain_text(remedy, of)]))
     text = printable(f"{number}. {heading}. {remedy.cost}")
     lines = textwrap.wrap(text, WIDTH, subsequent_indent="   ", break_on_hyphens=False)
     # Never wrapped, so that they can be pasted.
@@ -107,7 +111,7 @@ def _remedy(run: Run, number: int, remedy: Remedy) -> str:
     return "\n".join([*lines, *textwrap.indent(table(rows, left=(0, 1)), "     ").splitlines()])
 
 
-def _remedy_json(remedy: Remedy) -> dict[str, object]:
+def remedy_json(remedy: Remedy) -> dict[str, object]:
     gains = {"gain": remedy.gain, "gain_at_most": remedy.gain_at_most}
     return {"change": remedy.change, **remedy.arguments, **gains, "cost": remedy.cost}
 
@@ -123,8 +127,8 @@ def _worded(rows: Sequence[Sequence[str]]) -> list[int]:
     return [at for at, cells in columns if not all(c[:1].isdigit() and len(c) < 12 for c in cells)]
 
 
-def _section(title: str, body: str) -> str:
-    return f"{printable(title)}:\n{textwrap.indent(body, '  ')}"
+def sections(bodies: Mapping[str, str]) -> list[str]:
+    return [f"{printable(t)}:\n{textwrap.indent(body, '  ')}" for t, body in bodies.items() if body]
 
 
 def bullets(sentences: Iterable[str]) -> str:

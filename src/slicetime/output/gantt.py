@@ -17,12 +17,14 @@ from slicetime.output.figure import DPI, Chart, new_chart, upright_lines
 from slicetime.output.palette import INK, PATH, ink_on
 from slicetime.output.panels import Panel, draw_panels, draw_track, panels_height
 from slicetime.output.stats_text import describe_encoder, headline
+from slicetime.output.stretches import draw_stretches
 from slicetime.output.text import printable
+from slicetime.tracking.run import origin_of
 from slicetime.words import lasting
 
 WIDTH_IN, PANEL_WIDTH_IN = 12, 7.5
 TRACK_IN, STRIP_IN, MAX_BARS_IN, POOLED_BARS_IN = 0.75, 0.9, 9, 5
-COLUMNS = 1200
+COMMAND_IN, COLUMNS = 0.3, 1200
 # Beyond these, most bars are thinner or lower than a pixel.
 MAX_BARS, MAX_ROWS = 6000, 200
 MAX_ROW_LABELS = 48
@@ -35,6 +37,7 @@ def gantt(timeline: Timeline, panels: Sequence[Panel] = ()) -> Chart:
     if len(timeline.rows) > MAX_ROWS:
         heights = [POOLED_BARS_IN]
     heights += [TRACK_IN] * len(timeline.tracks) + [STRIP_IN] * bool(timeline.pace.count)
+    heights += [COMMAND_IN] * bool(origin_of(timeline.run).command)
     height = sum(heights) + 0.25 * len(heights) + 2.1
     with new_chart() as figure:
         if panels:
@@ -74,6 +77,8 @@ def _draw(figure: Figure | SubFigure, timeline: Timeline, heights: list[float]) 
     for axes in (bars, *tracks)[:-1]:
         axes.tick_params(labelbottom=False)
     (bars, *tracks)[-1].set_xlabel("ms from the run's start")
+    if command := origin_of(run).command:
+        draw_stretches(strips.pop(), command, timeline)
     for strip in strips:
         _draw_strip(strip, timeline)
     for axes in (bars, *below):

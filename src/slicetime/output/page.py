@@ -9,14 +9,18 @@ from pathlib import Path
 import jinja2
 import polars as pl
 
+from slicetime.analysis.account import account_of
 from slicetime.analysis.diagnosis import limiting_run, scaling_curves
 from slicetime.analysis.overview import Overview
+from slicetime.model.command import STRETCHES
 from slicetime.model.results import Bars, Metric
-from slicetime.output import diagnosis_text, prediction_text, stats_text, text
+from slicetime.output import account_text, diagnosis_text, prediction_text, stats_text, text
 from slicetime.output.files import replacing
 from slicetime.output.page_data import packed_timeline
+from slicetime.output.palette import STRETCH_COLOURS
 from slicetime.output.profile_text import profile_text
 from slicetime.profiles import Profile
+from slicetime.tracking.run import origin_of
 from slicetime.words import counted
 
 ASSETS = Path(__file__).with_name("assets")
@@ -51,6 +55,8 @@ def save_page(
         stats_text.figures,
         diagnosis_text.gain_text,
         diagnosis_text.pasteable,
+        account_text.headline,
+        account_text.process_rows,
         packed_timeline,
         metric_tile,
         scaling_bars,
@@ -59,11 +65,15 @@ def save_page(
         lanes_image,
     )
     environment.filters |= {function.__name__: function for function in filters}
+    results = [(each.run, each.diagnosis) for each in runs]
     page = environment.get_template("page.html").render(
         title=title,
         runs=runs,
         run_count=run_count,
-        limiting=limiting_run((each.run, each.diagnosis) for each in runs),
+        limiting=limiting_run(results),
+        account=account_of(results) if run_count == len(origin_of(runs[0].run).runs) else None,
+        stretch_names=STRETCHES,
+        stretch_colours=STRETCH_COLOURS,
         profiles=profiles,
     )
     with replacing(path) as draft:

@@ -11,3 +11,11 @@ def ink_on(colour: str) -> str:
     """Black or white, whichever can be read on it."""
     red, green, blue = bytes.fromhex(colour[1:])
     return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 140 else "white"
+
+
+STRETCH_COLOURS = {
+    "before_first_picture": "#E69F00",
+    "encoding": "#0072B2",
+    "between_encodes": "#9a9a9a",
+    "after_last_frame": "#CC79A7",
+}

@@ -6,13 +6,17 @@ import textwrap
 import numpy as np
 import polars as pl
 
+from slicetime.analysis.account import shares_of
 from slicetime.analysis.timeline import Timeline
+from slicetime.model.command import STRETCHES
 from slicetime.model.pipeline import Look
 from slicetime.model.results import Track
 from slicetime.output import raster
 from slicetime.output.palette import INK
 from slicetime.output.stats_text import headline
 from slicetime.output.text import number, printable
+from slicetime.tracking.run import origin_of
+from slicetime.words import lasting
 
 MAX_ROWS = 64
 LEVELS = "_.:-=+*#"
@@ -44,6 +48,12 @@ def terminal_chart(timeline: Timeline, width: int, *, colour: bool) -> str:
     lines += [f"{'+':>{margin}}{'-' * columns}", f"{'ms':<{margin}}{_axis(timeline, columns)}"]
     for track in timeline.tracks:
         lines += _sparkline(track, timeline, margin, columns)
+    if command := origin_of(timeline.run).command:
+        shares = shares_of(command).items()
+        parts = ", ".join(
+            f"{lasting(each.us)} {STRETCHES[kind]}" for kind, each in shares if each.us
+        )
+        lines += ["", *textwrap.wrap(f"whole command: {parts}", width - 1)]
     return "\n".join([*lines, "", *_legend(looks, width - 1, colour)])
 
 

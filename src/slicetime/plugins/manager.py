@@ -17,6 +17,7 @@ import pluggy
 
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
+from slicetime.model.command import Cause, Command
 from slicetime.model.diagnosis import Diagnosis, Prediction
 from slicetime.model.live import Timing
 from slicetime.model.phase import Phase
@@ -40,6 +41,7 @@ COLLECTED: dict[str, tuple[type, ...]] = {
     "slicetime_phases": (Phase,),
     "slicetime_pipelines": (Pipeline,),
     "slicetime_metrics": (Metric, Track),
+    "slicetime_causes": (Cause,),
 }
 # The first answer counts. The last loaded is asked first, so a user's can replace a bundled one.
 ANSWERED: dict[str, tuple[type, ...]] = {
@@ -112,6 +114,9 @@ class Plugins:
             if found.setdefault((isinstance(item, Metric), item.name), item) is not item:
                 self._guard.warn(plugin, f"the name {item.name!r} is taken; choose another")
         return list(found.values())
+
+    def causes(self, command: Command) -> list[Cause]:
+        return [cause for _, cause in self._collect("slicetime_causes", command=command)]
 
     def ask(
         self, hook: Callable[Arguments, Result], /, *_: Arguments.args, **named: Arguments.kwargs

@@ -13,21 +13,20 @@ PART_BY_NAME = {
     "audio": rf"af#|(?:dec|enc)[\d:]+(?:{AUDIO_CODECS})|av:(?:{AUDIO_CODECS})",
     "decode": r"dec\d|av:.*:[ds]f|dav1d",
     "video_filters": r"vf#",
-    "graph": r"fc#",
+    "graph": r"fc#?\d",
     "read": r"dmx\d",
     "write": r"mux\d",
 }
 
 
-def parts_by_thread(names: Mapping[int, str]) -> dict[int, str]:
+def parts_by_thread(names: Mapping[int, str], graph: str) -> dict[int, str]:
+    """One thread runs a whole complex graph, and counts as the part `graph`."""
     parts = {
         tid: next(
             (part for part, pattern in PART_BY_NAME.items() if re.match(pattern, name)), "other"
         )
         for tid, name in names.items()
     }
-    # One thread runs a whole complex graph, so it is video's only where there is no audio.
-    graph = "other" if "audio" in parts.values() else "video_filters"
     return {tid: graph if part == "graph" else part for tid, part in parts.items()}
 
 

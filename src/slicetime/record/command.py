@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
+
+from slicetime.record import ffmpeg_options
+from slicetime.record.ffmpeg_options import options_in
 
 # Options whose effect cannot be told from the settings in effect.
 NOTED = ("lookahead-threads", "pass", "x264opts", "filter_threads")
@@ -16,6 +18,10 @@ PROGRAMS = {
     "gstreamer": ("gst-launch", "libgstx264"),
     "pyav": ("pyav", "/av/codec/"),
 }
+OTHER_ENCODER = re.compile(
+    r"(?i)(?!.*x264)(?:lib)?(?:x265|hevc|h26[46]|av1|aom|svt|rav1e|vp[x89]|vvenc|kvazaar|openh264|"
+    r"xvid|theora|mpeg[124]|prores|dnxhd|mjpeg|ffv1)[\w-]{0,20}"
+)
 
 
 def uses_x264(command: Sequence[str]) -> bool:
@@ -25,6 +31,32 @@ def uses_x264(command: Sequence[str]) -> bool:
         re.fullmatch(r"(?:lib|--encoder=)?x264(?:enc|rgb|_10bit)?", word) for word in command[1:]
     )
     return program == "x264" or (program in PROGRAMS and asks)
+
+
+def other_encoders(command: Sequence[str]) -> set[str]:
+    """The video encoders beside x264 that it names."""
+    program, given = _program(command, ""), options_in(command)
+    named = {
+        "ffmpeg": ffmpeg_options.codecs(command),
+        "HandBrakeCLI": given.get("e", []) + given.get("encoder", []),
+        "gstreamer": [word for word in command if word.endswith("enc")],
+    }
+    return set(filter(OTHER_ENCODER.fullmatch, named.get(program, [program])))
+
+
+def asks_for_one_thread(command: Sequence[str]) -> bool:
+    outputs = " ".join(ffmpeg_options.output_words(command))
+    return bool(re.search(r"(?<![_a-z])(?<![a-z]-)threads(?::v)?[ =]1\b", outputs))
+
+
+def graph_part(command: Sequence[str]) -> str:
+    """What ffmpeg's complex filter graph works on, if not both video and audio."""
+    kinds = {
+        "audio" if ffmpeg_options.is_audio_filter(name) else "video_filters"
+        for name in ffmpeg_options.filters(command, ("filter_complex", "lavfi"))
+        if name not in ffmpeg_options.PLUMBING
+    }
+    return kinds.pop() if len(kinds) == 1 else "other" if kinds else "video_filters"
 
 
 def _program(command: Sequence[str], libraries: str) -> str:
@@ -42,15 +74,15 @@ def command_settings(command: Sequence[str], libraries: str = "") -> dict[str, s
     words = [
         part for word in command for part in (word.split("=", 1) if word[:2] == "--" else [word])
     ]
-    given: dict[str, list[str]] = {}
-    for word, value in pairwise([*words, ""]):
-        if word.startswith("-"):
-            # ffmpeg's options may name a stream, as in `-preset:v`.
-            given.setdefault(word.lstrip("-").partition(":")[0], []).append(value)
+    given = options_in(words)
     noted = [
         name for name in NOTED if name in given or f"{name}=" in "".join(given.get("x264opts", []))
     ]
-    settings = {"program": _program(command, libraries), "given_options": ",".join(noted)}
+    settings = {"program": _program(command, libraries)}
+    if settings["program"] == "ffmpeg":
+        noted += ffmpeg_options.noted(words)
+        settings |= ffmpeg_options.settings(words)
+    settings["given_options"] = ",".join(noted)
     if re.search(r"zerolatency|sliced.threads($| |=1)|-thread_type slice", " ".join(words)):
         settings["given_slices"] = "1"
     # With several outputs, nothing tells which encoder an option was for.

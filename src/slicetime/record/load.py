@@ -12,19 +12,20 @@ SHORTEST_US = 150_000
 class Load:
     """Averages over the stretches in which the process was encoding."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, command_us: int = 0) -> None:
+        """`command_us` is the CPU time of all the command's processes so far."""
         self._pid, self.cpus = pid, proc.cpus_of(pid)
         self._quota = proc.cpu_quota(pid)
         self._totals: Counter[str] = Counter()
         self._threads = proc.thread_times(pid)
-        self._last = self._counters()
+        self._last = self._counters(command_us)
 
     @property
     def quota(self) -> str:
         return f"{self._quota[0]:.2f}" if self._quota else "none"
 
-    def sample(self, *, counts: bool) -> None:
-        threads, now = proc.thread_times(self._pid), self._counters()
+    def sample(self, command_us: int, *, counts: bool) -> None:
+        threads, now = proc.thread_times(self._pid), self._counters(command_us)
         if counts and now and self._last:
             self._totals.update({name: value - self._last[name] for name, value in now.items()})
             for tid in threads.keys() & self._threads.keys():
@@ -35,26 +36,35 @@ class Load:
         totals = self._totals
         if totals["wall"] < SHORTEST_US or not totals["machine"]:
             return {}
-        idle = len(self.cpus) * totals["idle"] / totals["machine"]
-        others = len(self.cpus) - idle - totals["own"] / totals["wall"]
+        idle, stolen = (
+            len(self.cpus) * totals[name] / totals["machine"] for name in ("idle", "stolen")
+        )
+        used = totals["own"] / totals["wall"]
+        rest = max(0, len(self.cpus) - idle - stolen - used)
+        # The command's other processes may run on other CPUs.
+        command = min(rest, max(0, totals["command"] / totals["wall"] - used))
         found = {
-            "cpu_used": totals["own"] / totals["wall"],
+            "cpu_used": used,
             "cpu_idle": idle,
-            "cpu_others": others,
+            "cpu_others": rest - command,
+            "cpu_command": command,
+            "cpu_stolen": stolen,
             "cpu_waiting": totals["waiting"] / totals["wall"],
         }
         if totals["periods"]:
             found["cpu_throttled"] = totals["throttled"] / totals["periods"]
         return {name: f"{max(0, value):.2f}" for name, value in found.items()}
 
-    def _counters(self) -> dict[str, int]:
-        if (own_us := proc.process_cpu_us(self._pid)) is None:
+    def _counters(self, command_us: int) -> dict[str, int]:
+        if not (usage := proc.usage_of(self._pid)):
             return {}
-        idle_us, machine_us = proc.machine_times_us(self.cpus)
+        idle_us, stolen_us, machine_us = proc.machine_times_us(self.cpus)
         throttled, periods = proc.throttled_periods(self._quota[1]) if self._quota else (0, 0)
         return {
             "wall": time.monotonic_ns() // 1000,
-            "own": own_us,
+            "own": usage.own_us,
+            "command": command_us,
+            "stolen": stolen_us,
             "idle": idle_us,
             "machine": machine_us,
             "throttled": throttled,

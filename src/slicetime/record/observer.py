@@ -1,5 +1,6 @@
 """Watching the recorded processes from outside: the lines to add to the probe's, or to stand in."""
 
+import math
 import os
 import random
 import re
@@ -7,11 +8,17 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from slicetime.record import proc
-from slicetime.record.command import command_settings
+from slicetime.record import pipes, proc
+from slicetime.record.activity import Activity
+from slicetime.record.command import (
+    asks_for_one_thread,
+    command_settings,
+    other_encoders,
+)
 from slicetime.record.load import Load
 from slicetime.record.sampler import Encoder, Sampler
 
+COMMAND = "command"
 OPENED = re.compile(
     rb"(?m)^# slicetime enc=(\d+) build=\d+ pid=(\d+) pid_namespace=(\d+)"
     rb"(?: cpus=(\d+))?.*? probe=(\w+)"
@@ -23,6 +30,8 @@ FIRST_S, LONGEST_S = 0.1, 2.0
 SAMPLE_S, SAMPLE_S_PER_THREAD = 0.04, 0.0008
 # How long samples wait for a better sight of their encoder: the probe's, or its pool.
 GRACE_S = 10
+# An encoder that only the command suggests may be far from open, as after a late -ss.
+GUESS_GRACE_S = 120
 # How often to look at all, where samples have little to add.
 CALM_S = 0.5
 
@@ -36,17 +45,33 @@ class _Process:
     announced: set[str] = field(default_factory=set)
     settings: dict[str, object] = field(default_factory=dict)
     is_preloaded: bool = False
+    has_shared_x264: bool = False
+    has_pool: bool = False
     first_seen_s: float | None = None
 
 
 class Observer:
     def __init__(
-        self, root: int, command: Sequence[str] = (), library: str = "", *, patient: bool = True
+        self,
+        root: int,
+        command: Sequence[str] = (),
+        library: str = "",
+        *,
+        patient: bool = True,
+        started_us: int | None = None,
     ) -> None:
+        """`started_us` is when the command was started, if that was by us."""
         self._family, self._command, self._library = proc.Family(root), command, library
         self._processes: dict[int, _Process] = {}
         self._calling: set[str] = set()
-        self._grace_s = GRACE_S if patient else 1
+        self._patient = patient
+        self._family.refresh()
+        self._neighbours = pipes.pipeline_around(root) - self._family.members
+        older = self._neighbours | (set() if started_us else self._family.members)
+        self._activity = Activity(started_us or now_us(), older)
+        self.unwritten = [settings_line(COMMAND, {"started_us": started_us})] if started_us else []
+        """The lines about the command, which wait until there is an encoder."""
+        self.other_encoders = other_encoders(command)
         self._ids: list[str] = []
         self._since_s = self._due_s = time.monotonic()
         self.methods: set[str] = set()
@@ -76,20 +101,28 @@ class Observer:
         encoding = [each.sampler for each in self._processes.values() if each.sampler.encoders]
         return bool(encoding) and all(each.has_little_to_add for each in encoding)
 
-    def observe(self, text: bytes = b"") -> bytes:
+    def observe(self, text: bytes = b"", *, last: bool = False) -> bytes:
         """The lines to write after these of the probe's."""
         now_s, opened = time.monotonic(), OPENED.findall(text)
-        if is_due := now_s >= self._due_s or bool(opened):
+        if is_due := now_s >= self._due_s or bool(opened) or last:
             self._family.refresh()
-        lines = [self._opened(*map(bytes.decode, found)) for found in opened]
+            self._neighbours = set(filter(proc.is_running, self._neighbours))
         self._calling.update(map(bytes.decode, CALLED.findall(text)))
-        if self._is_calm and not is_due:
+        if self._is_calm and text and not is_due:
             return b""
-        for pid in self._family.members - self._processes.keys() - {os.getpid()}:
-            self._processes[pid] = _Process(Sampler(pid, _now_us()))
+        alive = (self._family.members | self._neighbours) - {os.getpid()}
+        for pid in alive - self._processes.keys():
+            self._processes[pid] = _Process(
+                Sampler(pid, now_us(), may_encode=pid not in self._neighbours)
+            )
+        for pid in alive:
+            self._processes[pid].sampler.sample(now_us())
+            self._activity.note(self._processes[pid].sampler)
+        if is_due:
+            self.unwritten.append(self._activity.lines(now_us(), alive))
+        lines = [self._opened(*map(bytes.decode, found)) for found in opened]
         for pid, process in list(self._processes.items()):
-            if pid in self._family.members:
-                process.sampler.sample(_now_us())
+            if pid in alive:
                 lines += self._sampled_lines(process, final=False)
                 lines += self._totals(process) if is_due else ()
             else:
@@ -98,11 +131,21 @@ class Observer:
             least_s = CALM_S if self._is_calm else FIRST_S
             self._due_s = now_s + min(LONGEST_S, max(least_s, (now_s - self._since_s) / 5))
             self._calling.clear()
-        return "".join(lines).encode()
+        return self._with_activity(lines)
 
-    def close(self, *, whole: bool) -> bytes:
+    def close(self, *, whole: bool, ending: Mapping[str, object] | None = None) -> bytes:
+        """`ending` has the settings that say how the command ended."""
+        self.unwritten += (
+            self._activity.lines(now_us(), self._processes),
+            settings_line(COMMAND, ending or {}),
+        )
         lines = [line for each in self._processes.values() for line in self._finish(each)]
         lines += (settings_line(encoder, {"whole": 1}) for encoder in self._ids if whole)
+        return self._with_activity(lines)
+
+    def _with_activity(self, lines: list[str]) -> bytes:
+        if self._ids:
+            lines, self.unwritten = lines + self.unwritten, []
         return "".join(lines).encode()
 
     def _opened(self, encoder: str, inner_pid: str, namespace: str, cpus: str, method: str) -> str:
@@ -110,13 +153,13 @@ class Observer:
         self._ids.append(encoder)
         # One that has ended already was most likely the command itself, and in our own cgroup.
         settings = {"cpu_quota": Load(os.getpid()).quota, **command_settings(self._command)}
-        for pid in self._family.members:
+        for pid in self._family.members & self._processes.keys():
             if proc.inner_id(pid) == int(inner_pid) and proc.pid_namespace(pid) in (
                 int(namespace),
                 None,
             ):
-                process = self._processes.get(pid) or _Process(Sampler(pid, _now_us()))
-                self._processes[pid], load = process, process.load or Load(pid)
+                process = self._processes[pid]
+                load = (process.probed and process.load) or Load(pid, self._activity.cpu_us)
                 process.probed.append(encoder)
                 process.sampler.writes_spans = False
                 # Under an emulator, the process sees other CPUs than the kernel does.
@@ -129,33 +172,46 @@ class Observer:
     def _sampled_lines(self, process: _Process, *, final: bool) -> Iterator[str]:
         sampler = process.sampler
         encoders = [] if process.probed else [*sampler.ended, *sampler.encoders]
-        if encoders and process.first_seen_s is None:
+        has_pool = any(each.x264 for each in encoders)
+        if encoders and (process.first_seen_s is None or has_pool > process.has_pool):
+            process.has_pool = has_pool
             process.first_seen_s = self._since_s = self._due_s = time.monotonic()
-            process.load = Load(sampler.pid)
-            process.is_preloaded = bool(self._library) and self._library in proc.text_of(
-                f"/proc/{sampler.pid}/maps"
+            process.load, maps = (
+                Load(sampler.pid, self._activity.cpu_us),
+                proc.text_of(f"/proc/{sampler.pid}/maps"),
             )
+            process.is_preloaded = bool(self._library) and self._library in maps
             process.settings = self._sampled_settings(sampler, process.load)
-        waited = final or time.monotonic() > (process.first_seen_s or 0) + self._grace_s
+            process.has_shared_x264 = (
+                "/libx264" in maps and process.settings.get("program") != "x264"
+            )
+        age_s = math.inf if final else time.monotonic() - (process.first_seen_s or 0)
         for encoder in encoders:
-            is_certain = (
-                encoder.x264 or not sampler.threads.permitted
-            ) and not process.is_preloaded
-            if is_certain or waited:
+            if not encoder.x264 and process.is_preloaded and process.has_shared_x264:
+                # The probe would have seen it open.
+                encoder.lines.clear()
+            elif age_s >= self._grace_s(process, encoder):
                 yield from self._announcement(process, encoder)
                 yield from encoder.lines
                 encoder.lines.clear()
-        if not encoders or waited:
-            sampler.ended.clear()
+        sampler.ended = [each for each in sampler.ended if each.lines and encoders]
+
+    def _grace_s(self, process: _Process, encoder: Encoder) -> float:
+        if (encoder.x264 or not process.sampler.threads.permitted) and not process.is_preloaded:
+            return 0
+        is_sure = encoder.x264 or not self._command or process.settings.get("threads")
+        return 1 if not self._patient else GRACE_S if is_sure else GUESS_GRACE_S
 
     def _sampled_settings(self, sampler: Sampler, load: Load) -> dict[str, object]:
         pid, permitted = sampler.pid, sampler.threads.permitted
+        is_alone = permitted and (len(load.cpus) == 1 or asks_for_one_thread(sampler.command))
         return {
-            "pid": pid,
+            "pid": proc.inner_id(pid),
             "cpus": len(load.cpus),
             "cpu_quota": load.quota,
             "probe": "samples" if permitted else "states",
             **_command_settings(pid),
+            **({"threads": 1} if is_alone else {}),
         }
 
     def _announcement(self, process: _Process, encoder: Encoder) -> Iterator[str]:
@@ -164,19 +220,17 @@ class Observer:
             self._ids.append(encoder.id)
             settings = process.settings
             self.methods.add(str(settings["probe"]))
-            alone = {"threads": 1} if process.sampler.threads.permitted else {}
             yield settings_line(
                 encoder.id,
-                settings | (encoder.x264.settings if encoder.x264 else alone) | {"whole": 0},
+                settings | (encoder.x264.settings if encoder.x264 else {}) | {"whole": 0},
             )
 
     def _totals(self, process: _Process, *, final: bool = False) -> Iterator[str]:
         sampled = {each.id for each in process.sampler.encoders} & process.announced
         active = self._calling.intersection(process.probed) if process.probed else sampled
         if process.load:
-            process.load.sample(
-                counts=bool(active or (process.sampler.encoders and not process.probed))
-            )
+            is_guessed = bool(process.sampler.encoders) and not process.probed
+            process.load.sample(self._activity.cpu_us, counts=bool(active) or is_guessed)
         totals = process.load.settings() if process.load else {}
         totals |= {
             f"app_{part}_samples": f"{n:.1f}" for part, n in process.sampler.application.items()
@@ -187,6 +241,10 @@ class Observer:
         )
 
     def _finish(self, process: _Process) -> Iterator[str]:
+        self.other_encoders |= other_encoders(process.sampler.command)
+        if process.probed or process.announced:
+            # What follows an encode may be short.
+            self._since_s = time.monotonic()
         self.was_refused |= not process.sampler.threads.permitted
         process.sampler.close(process.sampler.sampled_us)
         yield from self._sampled_lines(process, final=True)
@@ -202,5 +260,5 @@ def _command_settings(pid: int) -> dict[str, str]:
     return command_settings(proc.command_of(pid), proc.text_of(f"/proc/{pid}/maps"))
 
 
-def _now_us() -> int:
+def now_us() -> int:
     return time.monotonic_ns() // 1000

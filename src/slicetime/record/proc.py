@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,15 @@ class ThreadTimes(NamedTuple):
     running_us: int
     waiting_us: int
     """For a CPU."""
+
+
+class Usage(NamedTuple):
+    name: str
+    is_stopped: bool
+    own_us: int
+    """CPU time of all its threads, also those that have ended."""
+    children_us: int
+    """Of the descendants that have ended and been waited for."""
 
 
 def text_of(path: Path | str) -> str:
@@ -52,6 +62,10 @@ def is_running(pid: int) -> bool:
     return not status_of(pid).get("State", "X").startswith(("Z", "X"))
 
 
+def all_processes() -> set[int]:
+    return {int(name) for name in os.listdir(PROC) if name.isdigit()}  # noqa: PTH208
+
+
 class Family:
     """A process and its descendants. Not every kernel lists children, so it looks at parents."""
 
@@ -59,7 +73,7 @@ class Family:
         self.members, self._seen = {root}, {root}
 
     def refresh(self) -> None:
-        alive = {int(name) for name in os.listdir(PROC) if name.isdigit()}  # noqa: PTH208
+        alive = all_processes()
         parents = {pid: _stat_fields(pid)[1:2] for pid in alive - self._seen}
         while (
             born := {pid for pid, up in parents.items() if up and int(up[0]) in self.members}
@@ -70,18 +84,6 @@ class Family:
         self.members = set(filter(is_running, self.members))
 
 
-def is_written_by_family(root: int, path: Path) -> bool:
-    """Whether a descendant of `root` has the file open for writing."""
-    (family := Family(root)).refresh()
-    for pid in family.members - {root}:
-        with suppress(OSError):
-            for link in Path(f"/proc/{pid}/fd").iterdir():
-                # The link's own mode says how the file was opened.
-                if link.exists() and link.samefile(path) and link.lstat().st_mode & 0o200:
-                    return True
-    return False
-
-
 def threads_of(pid: int) -> list[int]:
     try:
         return sorted(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208
@@ -89,15 +91,33 @@ def threads_of(pid: int) -> list[int]:
         return []
 
 
+def thread_count(pid: int) -> int:
+    """Much quicker than listing them."""
+    try:
+        return Path(f"/proc/{pid}/task").stat().st_nlink - 2
+    except OSError:
+        return 0
+
+
+def started_us(tid: int) -> int | None:
+    """When a thread began, by the monotonic clock, which unlike the kernel's stops in a suspend."""
+    if not (fields := _stat_fields(tid)):
+        return None
+    suspended_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - time.monotonic_ns()
+    return _from_ticks(int(fields[19])) - suspended_ns // 1000
+
+
 def thread_times(pid: int) -> dict[int, ThreadTimes]:
     lines = {tid: text_of(f"/proc/{pid}/task/{tid}/schedstat").split() for tid in threads_of(pid)}
     return {tid: ThreadTimes(int(n[0]) // 1000, int(n[1]) // 1000) for tid, n in lines.items() if n}
 
 
-def process_cpu_us(pid: int) -> int | None:
-    """Of all its threads, also those that have ended."""
-    fields = _stat_fields(pid)
-    return _from_ticks(int(fields[11]) + int(fields[12])) if fields else None
+def usage_of(pid: int) -> Usage | None:
+    name, _, rest = text_of(f"/proc/{pid}/stat").partition("(")[2].rpartition(")")
+    if not (fields := rest.split()):
+        return None
+    own, children = (_from_ticks(int(fields[at]) + int(fields[at + 1])) for at in (11, 13))
+    return Usage(name, fields[0] == "T", own, children)
 
 
 def cpus_of(pid: int) -> set[int]:
@@ -107,15 +127,19 @@ def cpus_of(pid: int) -> set[int]:
         return set()
 
 
-def machine_times_us(cpus: set[int]) -> tuple[int, int]:
-    """The idle and the total time of these CPUs. What a hypervisor takes is not idle."""
-    idle = total = 0
+def machine_times_us(cpus: set[int]) -> tuple[int, int, int]:
+    """The idle time of these CPUs, the time that a hypervisor took, and the total."""
+    idle = stolen = total = 0
     for number, ticks in re.findall(r"(?m)^cpu(\d+) (.*)", text_of("/proc/stat")):
         if int(number) in cpus:
             # user, nice, system, idle, iowait, irq, softirq, steal
             times = list(map(int, ticks.split()[:8]))
-            idle, total = idle + sum(times[3:5]), total + sum(times)
-    return _from_ticks(idle), _from_ticks(total)
+            idle, stolen, total = (
+                idle + sum(times[3:5]),
+                stolen + sum(times[7:]),
+                total + sum(times),
+            )
+    return _from_ticks(idle), _from_ticks(stolen), _from_ticks(total)
 
 
 def cpu_quota(pid: int, proc: Path = PROC) -> tuple[float, Path] | None:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -17,12 +18,12 @@ from slicetime.errors import SlicetimeError
 from slicetime.output.files import check_destination
 from slicetime.reading.source import Feed
 from slicetime.record import launch, proc
-from slicetime.record.observer import Observer
+from slicetime.record.observer import Observer, now_us
 from slicetime.record.signals import Signals
 from slicetime.record.sink import Sink
 from slicetime.record.terminal import Terminal
 
-NO_ENCODER = (
+_NO_ENCODER = (
     "no x264 encoder was seen; the command uses another codec (ffmpeg needs -c:v libx264), "
     "runs outside it (as with docker), or has a static x264 and ended too soon to be sampled"
 )
@@ -43,11 +44,14 @@ METHODS = {
 class Recording:
     status: int
     """As a shell gives it: 128 plus the signal that ended the command, if one did."""
-    saw_encoder: bool
+    no_encoder: str | None
+    """If none was seen, why."""
     readable: bool
     """Whether the output is a file that holds the whole trace."""
     interrupted: bool
     method: str
+    activity: str = ""
+    """The lines about the command, if there was no trace to take them."""
 
 
 def check_linux() -> None:
@@ -90,10 +94,11 @@ def record(
     ):
         if not probe.library:
             warn(f"sampling instead of probing: {probe.why_not}")
+        started_us = now_us()
         process = launch.start(command, probe, ignored, transcript)
-        observer = Observer(process.pid, command, str(probe.library or ""))
+        observer = Observer(process.pid, command, str(probe.library or ""), started_us=started_us)
         with closing(Terminal(process.pid)) as terminal:
-            for text in _relayed(process, probe, observer):
+            for text in _relayed(process, probe, observer, signals):
                 sink.write(text)
                 terminal.follow()
                 signals.pass_on(process)
@@ -106,9 +111,14 @@ def record(
         if not process.returncode:
             raise SlicetimeError(message)
         warn(message)
-    status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    readable = sink.is_readable and not lost
-    return Recording(status, sink.started, readable, signals.received, _method(observer))
+    return Recording(
+        status=_status(process),
+        no_encoder=None if sink.started else _no_encoder(observer) or _NO_ENCODER,
+        readable=sink.is_readable and not lost,
+        interrupted=signals.received,
+        method=_method(observer),
+        activity="".join(observer.unwritten),
+    )
 
 
 def attach(pid: int, seconds: float, sink: Sink, warn: Callable[[str], None]) -> Recording:
@@ -127,7 +137,7 @@ def attach(pid: int, seconds: float, sink: Sink, warn: Callable[[str], None]) ->
         raise SlicetimeError(why_unseen(pid, observer))
     if "states" in observer.methods:
         warn(f"no permission to see x264's waits in process {pid}; {HOW_TO_BE_PERMITTED}")
-    return Recording(0, True, sink.is_readable, False, _method(observer))
+    return Recording(0, None, sink.is_readable, False, _method(observer))
 
 
 def sampled(pid: int) -> Feed:
@@ -165,6 +175,8 @@ def samples(observer: Observer, seconds: float) -> Iterator[bytes]:
 
 
 def why_unseen(pid: int, observer: Observer) -> str:
+    if other := _no_encoder(observer):
+        return other
     if observer.was_refused:
         return f"no permission to look for x264 in process {pid}; {HOW_TO_BE_PERMITTED}"
     return (
@@ -173,17 +185,39 @@ def why_unseen(pid: int, observer: Observer) -> str:
 
 
 def _relayed(
-    process: subprocess.Popen[bytes], probe: launch.Probe, observer: Observer
+    process: subprocess.Popen[bytes], probe: launch.Probe, observer: Observer, signals: Signals
 ) -> Iterator[bytes]:
     """It polls, since waiting on the pipe would cost the encoder a wake-up for every event."""
-    while True:
-        ended, text = process.poll() is not None, probe.read()
-        yield text + observer.observe(text)
-        if ended:
-            yield observer.close(whole=not probe.gave_up)
-            return
+    ended, ended_us = threading.Event(), list[int]()
+
+    def wait() -> None:
+        # It is left a zombie, whose CPU time can still be read.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ended_us.append(now_us())
+        ended.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    while not ended.is_set():
+        yield (text := probe.read()) + observer.observe(text)
         if len(text) < launch.PIPE_BYTES // 8:
-            time.sleep(min(0.1, observer.pause_s) if text else observer.pause_s)
+            ended.wait(min(0.1, observer.pause_s) if text else observer.pause_s)
+    yield (text := probe.read()) + observer.observe(text, last=True)
+    ending = {
+        "ended_us": ended_us[0],
+        "status": _status(process),
+        "interrupted": int(signals.received),
+    }
+    yield observer.close(whole=not probe.gave_up, ending=ending)
+
+
+def _status(process: subprocess.Popen[bytes]) -> int:
+    return process.wait() if process.wait() >= 0 else 128 - process.wait()
+
+
+def _no_encoder(observer: Observer) -> str | None:
+    names = " and ".join(sorted(observer.other_encoders))
+    return f"it encodes with {names}, and slicetime explains only x264" if names else None
 
 
 def _method(observer: Observer) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from slicetime.record import proc
 from slicetime.record.application import blame, parts_by_thread
-from slicetime.record.command import uses_x264
+from slicetime.record.command import graph_part, other_encoders, uses_x264
 from slicetime.record.thread_states import State, ThreadStates
 from slicetime.record.x264_memory import X264, Finder
 
@@ -15,6 +15,8 @@ from slicetime.record.x264_memory import X264, Finder
 FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000
 # Spans are cut this often, so that a trace that is read as it grows, or is cut off, has them.
 SPAN_US = 1_000_000
+# An encoder's thread that has used this much CPU time has got its first picture.
+BEGUN_US = 5000
 CALLER_NAME = re.compile(r"enc[\d:]+libx26")
 IN_X264 = ("caller_waits_for_workers", "caller_waits_for_lookahead", "caller_in_x264")
 
@@ -44,15 +46,16 @@ class Encoder:
 
 
 class Sampler:
-    def __init__(self, pid: int, now_us: int) -> None:
+    def __init__(self, pid: int, now_us: int, *, may_encode: bool = True) -> None:
         self.pid, self.threads = pid, ThreadStates(pid)
         self.encoders: list[Encoder] = []
         self.ended: list[Encoder] = []
         self.application: Counter[str] = Counter()
         """The samples in which x264 waited for the application, by what that was doing."""
-        self.writes_spans = True
+        self.states: dict[int, State] = {}
+        self.writes_spans, self._may_encode = True, may_encode
         self.sampled_us = self._since_us = self._refresh_us = now_us
-        self._command = proc.command_of(pid)
+        self.command = proc.command_of(pid)
         self._parts: dict[int, str] = {}
         self._tid_of: dict[int, int] = {}
         self._not_pools: set[int] = set()
@@ -65,9 +68,14 @@ class Sampler:
         return not self.writes_spans and self._in_x264[True] >= 2 * max(1, self._in_x264[False])
 
     def sample(self, now_us: int) -> None:
+        if not any(each.x264 for each in self.encoders) and proc.thread_count(self.pid) != len(
+            self.threads.names
+        ):
+            self._since_us = self._refresh_us = now_us
         if now_us >= self._refresh_us:
             self._refresh(now_us)
-        if not (states := self.threads.read()):
+        states = self.states = self.threads.read()
+        if not (states and self._may_encode):
             return
         self.sampled_us = now_us
         self._discover(states, now_us)
@@ -90,6 +98,11 @@ class Sampler:
             phases = {tid: self._parts.get(tid, "other") for tid in running}
             encoder.enter(phases | _own_phases(encoder.x264, states) | {caller: phase}, now_us)
 
+    def work_of(self, tid: int) -> list[str]:
+        """The application's part that a thread does, if its name tells."""
+        part = None if tid in self._x264_threads else self._parts.get(tid)
+        return [part] if part in ("decode", "video_filters", "audio") else []
+
     def close(self, now_us: int) -> None:
         for encoder in self.encoders:
             encoder.enter({}, now_us)
@@ -97,25 +110,31 @@ class Sampler:
         self.threads.close()
 
     def _refresh(self, now_us: int) -> None:
-        if (command := proc.command_of(self.pid)) != self._command:
+        if (command := proc.command_of(self.pid)) not in (self.command, []):
             # It has become another program, whose memory the old handle does not show.
             self.close(now_us)
-            self._command, self.threads = command, ThreadStates(self.pid)
+            self.command, self.threads = command, ThreadStates(self.pid)
         self.threads.refresh()
-        self._parts = parts_by_thread(self.threads.names)
+        self._parts = parts_by_thread(self.threads.names, graph_part(self.command))
         self._not_pools.clear()
         self._refresh_us = now_us + min(
             REFRESH_US, max(FIRST_REFRESH_US, (now_us - self._since_us) // 2)
         )
         known = {tid: inner for inner, tid in self._tid_of.items()}
         self._tid_of = {known.get(tid) or proc.inner_id(tid): tid for tid in self.threads.names}
-        if not self.encoders and self._seems_to_encode():
+        if not self.encoders and self._may_encode and self._seems_to_encode():
             self.encoders.append(Encoder(None))
 
     def _seems_to_encode(self) -> bool:
-        if any(map(CALLER_NAME.match, self.threads.names.values())):
-            return True
-        return uses_x264(self._command) and (proc.process_cpu_us(self.pid) or 0) > 100_000
+        """For an x264 whose pool is not found. A thread's name is the same for x265."""
+        if callers := [tid for tid, name in self.threads.names.items() if CALLER_NAME.match(name)]:
+            times = proc.thread_times(self.pid)
+            has_worked = any(times[tid].running_us > BEGUN_US for tid in times.keys() & callers)
+            return has_worked and (uses_x264(self.command) or not other_encoders(self.command))
+        if any(name.startswith(("vf#", "fc")) for name in self.threads.names.values()):
+            return False  # It names its threads, and has not yet named one for an encoder.
+        usage = proc.usage_of(self.pid)
+        return uses_x264(self.command) and usage is not None and usage.own_us > 20 * BEGUN_US
 
     def _discover(self, states: dict[int, State], now_us: int) -> None:
         for encoder in list(self.encoders):
@@ -135,7 +154,10 @@ class Sampler:
             if not (pool := finder.pool_around(address)):
                 self._not_pools.add(address)
             elif x264 := finder.encoder_of(pool):
+                if not any(each.x264 for each in self.encoders):
+                    self.application.clear()
                 self.encoders = [*(each for each in self.encoders if each.x264), Encoder(x264)]
+                x264.settings["opened_us"] = proc.started_us(pool.threads[0]) or now_us
                 known.append(pool.lists)
                 helpers = x264.helpers.threads if x264.helpers else ()
                 self._x264_threads |= {*pool.threads, *helpers, x264.lookahead_thread or 0}

@@ -2,24 +2,27 @@
 
 import os
 import platform
+import struct
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, cast
 
 from slicetime.record import proc
 
 # A number is the address of the futex that the thread sleeps on.
-State = Literal["running", "read", "write", "poll", "asleep"] | int
+State = Literal["running", "read", "write", "poll", "open", "asleep"] | int
 
 CALLS = {
     "x86_64": {
         "futex": [202],
-        "read": [0, 17, 19, 45, 47],
+        "read": [0, 17, 19, 42, 43, 45, 47, 288],
+        "open": [2, 257],
         "write": [1, 18, 20, 44, 46, 74],
         "poll": [7, 271],
     },
     "aarch64": {
         "futex": [98],
-        "read": [63, 65, 67, 207, 212],
+        "read": [63, 65, 67, 202, 203, 207, 212, 242],
+        "open": [56],
         "write": [64, 66, 68, 82, 206, 211],
         "poll": [73],
     },
@@ -39,6 +42,8 @@ class ThreadStates:
             self._memory = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
         self.permitted = self._memory >= 0
         self.names: dict[int, str] = {}
+        self.descriptors: dict[int, int] = {}
+        """What each thread that last read, wrote or polled was waiting on."""
         self._files: dict[int, int] = {}
 
     def refresh(self) -> None:
@@ -53,10 +58,12 @@ class ThreadStates:
                 self._files[tid] = os.open(f"/proc/{self._pid}/task/{tid}/{name}", os.O_RDONLY)
 
     def read(self) -> dict[int, State]:
-        states, parse = {}, self._from_call if self.permitted else _from_stat
+        states: dict[int, State] = {}
+        self.descriptors = {}
         for tid, file in self._files.items():
             try:
-                states[tid] = parse(os.pread(file, 96, 0))
+                line = os.pread(file, 96, 0)
+                states[tid] = self._from_call(tid, line) if self.permitted else _from_stat(line)
             except (OSError, ValueError):
                 continue
         return states
@@ -72,21 +79,19 @@ class ThreadStates:
         for file in (*self._files.values(), *[self._memory] * self.permitted):
             os.close(file)
 
-    def _from_call(self, line: bytes) -> State:
+    def _from_call(self, tid: int, line: bytes) -> State:
         if line.startswith(b"r"):
             return "running"
         number, first_argument, _ = line.split(b" ", 2)
-        match KIND_OF.get(number):
-            case "futex":
-                return int(first_argument, 16)
-            case "poll":
-                events = self.memory(int(first_argument, 16) + 4, 1)
-                return "write" if events and events[0] & POLLOUT else "poll"
-            case "read":
-                return "read"
-            case "write":
-                return "write"
-        return "asleep"
+        argument, kind = int(first_argument, 16), KIND_OF.get(number)
+        if kind == "futex":
+            return argument
+        if kind == "poll":
+            argument, events = struct.unpack("ih", self.memory(argument, 6).ljust(6, b"\xff"))
+            kind = "write" if events & POLLOUT and argument >= 0 else "poll"
+        if kind in ("read", "write", "poll") and number != b"-1":
+            self.descriptors[tid] = argument
+        return cast(State, kind or "asleep")
 
 
 def _from_stat(line: bytes) -> State:

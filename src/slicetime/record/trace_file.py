@@ -17,7 +17,7 @@ from pathlib import Path
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import replacing
-from slicetime.record import proc
+from slicetime.record import pipes, proc
 from slicetime.record.keeping import LatestSettings
 
 TRACE_START = re.compile(rb"# slicetime |f=\d+ t=\d+ \S")
@@ -98,7 +98,7 @@ class TraceFile:
         """Raises TakenError, unless the file was only touched, emptied or moved away."""
         now = _stamp_of(self._path.stat()) if self._path.exists() else None
         if now != self._stamp and not self._is_taken:
-            if now and proc.is_written_by_family(os.getpid(), self._path):
+            if now and self._is_open_in_command():
                 self._is_taken = True
             elif not (now and self._path.stat().st_size):
                 self._reopen()
@@ -109,6 +109,10 @@ class TraceFile:
                 self._is_taken = True
         if self._is_taken:
             raise TakenError
+
+    def _is_open_in_command(self) -> bool:
+        (family := proc.Family(os.getpid())).refresh()
+        return any(pipes.holders(self._path.stat(), family.members - {os.getpid()}, writing=True))
 
     def _reopen(self) -> None:
         old, self._fd = self._fd, _opened(self._path)

@@ -59,7 +59,9 @@ class Finder:
             (job,) = self._unpack("Q", jobs)
             _, encoder = self._unpack("QQ", job)
             # The encoder begins with the public parameters.
-            _, threads, helpers, sliced, _, _, sync, width, height = self._unpack("9i", encoder)
+            simd, threads, helpers, sliced, *_, sync, width, height, csp = self._unpack(
+                "I9i", encoder
+            )
             if (
                 threads == len(pool.threads)
                 and sliced in (0, 1)
@@ -69,6 +71,8 @@ class Finder:
                     "threads": threads,
                     "lookahead_threads": helpers,
                     "sliced_threads": sliced,
+                    "simd": simd,
+                    "csp": csp,
                 }
                 return self._encoder(
                     encoder, pool, sync, {"resolution": f"{width}x{height}", **settings}

@@ -18,7 +18,7 @@ from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.reading.plain_lines import touches
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, check_room, filled_in
-from slicetime.tracking.run import Origin, Plugins, Run
+from slicetime.tracking.run import Origin, Run
 from slicetime.tracking.spill import Spill
 from slicetime.tracking.tables import Tables
 
@@ -169,9 +169,7 @@ def _in_outline(step: Step) -> Step:
     )
 
 
-def collect_runs(
-    batches: Iterable[list[Step]], title: str, plugins: Plugins, focus: range | None
-) -> list[Run]:
+def collect_runs(batches: Iterable[list[Step]], origin: Origin, focus: range | None) -> list[Run]:
     """Of a long trace's frames outside `focus`, only the lives and the calls are kept."""
     stores: dict[Follower, Store] = {}
     with ThreadPoolExecutor(1) as writer:
@@ -187,9 +185,8 @@ def collect_runs(
                 fullest = max(stores.values(), key=attrgetter("held"))
                 check.held -= fullest.held
                 shelf.put(fullest.run, fullest.cut())
-    runs: list[Run] = []
-    origin = Origin(title, plugins, runs)
+    runs = []
     for store in sorted(stores.values(), key=lambda store: store.run.number):
         last = [store.cut()] if store.held else []
         runs.append(store.build(shelf.parts_of(store.run) + last, origin))
-    return list(runs)
+    return runs

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError
+from slicetime.model.command import Cause, Command
 from slicetime.model.phase import spellings
 from slicetime.model.results import Metric, Track
 
@@ -30,18 +31,25 @@ class Plugins(Protocol):
 
     def measure(self, run: Run) -> list[Metric | Track]: ...
 
+    def causes(self, command: Command) -> list[Cause]: ...
+
     def ask(
         self, hook: Callable[Arguments, Result], /, *_: Arguments.args, **named: Arguments.kwargs
     ) -> Result: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Origin:
-    """Where a run came from."""
+    """Where a run came from. The trace's runs and its command are known once it is read."""
 
     title: str
     plugins: Plugins
-    runs: Sequence[Run]
+    runs: Sequence[Run] = ()
+    command: Command | None = None
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return self.plugins.causes(self.command) if self.command else []
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

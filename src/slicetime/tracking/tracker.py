@@ -9,6 +9,7 @@ from slicetime.damage import Damage
 from slicetime.reading.reader import Reader
 from slicetime.reading.table import TableReader
 from slicetime.tracking.catalogue import Catalogue
+from slicetime.tracking.command_log import CommandLog
 from slicetime.tracking.follower import Follower, Step, Stream
 from slicetime.tracking.waiting import WaitingSettings
 
@@ -21,10 +22,14 @@ class Tracker:
         self._stream = Stream(catalogue, self._shared_settings, reader.damage, reader.place)
         self._current: dict[str | None, Follower] = {}
         self._waiting = WaitingSettings()
+        self.command_log: CommandLog | None = None
+        """It grows with the trace, so only those who keep whole runs set it."""
 
     def __iter__(self) -> Iterator[list[Step]]:
         """The steps of each batch: none while a pipe is quiet."""
         for batch in self.reader:
+            if self.command_log:
+                self.command_log.add_settings(batch.settings)
             self._waiting.begin_batch(batch.settings)
             steps = [
                 step

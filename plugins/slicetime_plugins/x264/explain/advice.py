@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slicetime_plugins.x264.explain.remedies import MAKE_ROOM
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
 from slicetime_plugins.x264.simulate.replay import Model
@@ -36,6 +37,22 @@ def advice(
     split: Split | None,
     *,
     paced: bool,
+    explained: bool = False,
+) -> Iterator[str]:
+    """What is `explained` by a known cause has a better remedy there."""
+    if not explained:
+        yield from _for_bottleneck(bottleneck, figures, setup, model, split, paced=paced)
+    yield from _for_setup(figures, setup)
+
+
+def _for_bottleneck(
+    bottleneck: str,
+    figures: Figures,
+    setup: Setup,
+    model: Model | None,
+    split: Split | None,
+    *,
+    paced: bool,
 ) -> Iterator[str]:
     if bottleneck == "application":
         yield from _application(figures, split, paced=paced)
@@ -43,8 +60,8 @@ def advice(
         yield WITHOUT_MODEL[bottleneck]
     elif bottleneck == "cpu" and model is None:
         yield (
-            "Stop the other programs on these CPUs, or move them."
-            if setup.machine.is_crowded
+            f"{MAKE_ROOM[setup.machine.rival]}."
+            if setup.machine.is_crowded and setup.machine.rival in MAKE_ROOM
             else "Use a faster preset, or more CPUs. Equal quality then takes more bits."
         )
     elif bottleneck == "cpu" and not (model and model.recorded.machine.rivals):
@@ -55,7 +72,12 @@ def advice(
     elif bottleneck in ("references", "serial", "workers") and model and not model.machine_is_full:
         yield IN_PARALLEL
     elif model and model.machine_is_full and setup.machine.is_crowded and bottleneck != "cpu":
-        yield "Other programs fill the remaining CPUs. Stop them or move them, and record again."
+        yield (
+            f"The remaining CPUs are taken by {setup.machine.rival}, so more threads will not help."
+        )
+
+
+def _for_setup(figures: Figures, setup: Setup) -> Iterator[str]:
     if setup.recording.probe == "calls":
         yield "Only this x264's calls could be traced. Record a stock build to see its threads."
     elif figures.application_on_cpu is None:

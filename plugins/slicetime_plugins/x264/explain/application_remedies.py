@@ -21,6 +21,9 @@ def application_remedies(
         case "audio":
             cost = "The output then has none: make it with a second command, and mux the two."
             yield remedy("Take the audio out of this command", cost, ["-an"])
+        case "video_filters" if setup.only_converts:
+            change = "Have the source deliver the encoder's pixel format, such as yuv420p or nv12"
+            yield remedy(change, "That costs the encode nothing.")
         case "video_filters":
             yield remedy(
                 "Drop or lighten the slow video filter, or scale down before it",

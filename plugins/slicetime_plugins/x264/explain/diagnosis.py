@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from slicetime import Diagnosis, Live, Remedy, Run
+from slicetime import Cause, Diagnosis, Live, Remedy, Run
 from slicetime_plugins.x264.explain import evidence
 from slicetime_plugins.x264.explain.advice import FLUSH, advice
 from slicetime_plugins.x264.explain.application_remedies import application_remedies
 from slicetime_plugins.x264.explain.changes_of_cause import changes_of
+from slicetime_plugins.x264.explain.known_causes import as_explained
 from slicetime_plugins.x264.explain.ladder import job_of, others_top_fps
 from slicetime_plugins.x264.explain.live import live_advice, live_remedies
 from slicetime_plugins.x264.explain.remedies import gain_without_application, ranked, remedies
@@ -34,7 +35,11 @@ DELAYS = {
 
 
 def diagnose(
-    run: Run, others: Sequence[Run], options: Mapping[str, Any], live: Live | None
+    run: Run,
+    others: Sequence[Run],
+    options: Mapping[str, Any],
+    live: Live | None,
+    causes: Sequence[Cause],
 ) -> Diagnosis:
     if not (survey := survey_of(run, others, simulated=not options.get("watching"))):
         return _too_short(run)
@@ -51,6 +56,7 @@ def diagnose(
     summary = evidence.summary(bottleneck, steady, setup, model, split)
     if verdict.tied_with:
         summary += f"; a near tie with {verdict.tied_with}"
+    bottleneck, summary, unexplained = as_explained(causes, bottleneck, summary, split)
     if held_by:
         summary = f"it waits for run {held_by}, which holds the job back"
     elif live and paced and bottleneck == "application":
@@ -71,7 +77,9 @@ def diagnose(
     notable = (
         split if (bottleneck == "application" or waits_much) and not (held_by or paced) else None
     )
-    advised = list(advice(bottleneck, steady, setup, trusted, split, paced=paced))
+    advised = list(
+        advice(bottleneck, steady, setup, trusted, split, paced=paced, explained=bool(causes))
+    )
     budget_us = (options.get("max_latency") or 0) * 1e6
     sooner = live_remedies(live, survey.first, model, budget_us) if live else []
     if held_by:
@@ -80,7 +88,9 @@ def diagnose(
         advised = list(live_advice(live))
     if survey.first.run is run:
         advised[:0] = (f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller))
-    faster = [] if paced or held_by else _remedies(survey, trusted, bottleneck, notable)
+    faster = (
+        [] if paced or held_by else _remedies(survey, trusted, bottleneck, notable and unexplained)
+    )
     held, fps = held_pictures(survey.first.caller), live.fps if live else steady.fps
     speed = f"{live.fps:.4g} fps" if live else "this speed"
     return Diagnosis(

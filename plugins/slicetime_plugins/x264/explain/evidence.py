@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
 from slicetime_plugins.x264.simulate.replay import Model
-from slicetime_plugins.x264.trace.settings import Setup
+from slicetime_plugins.x264.trace.settings import COMMAND, HYPERVISOR, OTHERS, Setup
 from slicetime_plugins.x264.words import counted
 
 CEILINGS = {
@@ -24,7 +24,7 @@ def summary(
     share = {stage: f"{part:.0%}" for stage, part in m.shares.items()}
     match bottleneck:
         case "cpu" if model.recorded.machine.rivals if model else setup.machine.is_crowded:
-            return f"other programs take the CPUs; this one gets {_cpu_use(m, setup)}"
+            return f"{setup.machine.rival} take the CPUs; this one gets {_cpu_use(m, setup)}"
         case "cpu":
             return f"the process uses {_cpu_use(m, setup)}"
         case "application":
@@ -54,7 +54,7 @@ def evidence(m: Figures, setup: Setup, ceilings_fps: dict[str, float]) -> Iterat
             f"has {m.frames:,} frames at {m.fps:.1f} fps."
         )
     if m.process_cpu is not None:
-        yield f"The process uses {_cpu_use(m, setup)}."
+        yield f"{'In that time the' if m.frames else 'The'} process uses {_cpu_use(m, setup)}."
     yield from _machine(setup)
     if m.other_encoders:
         yield (
@@ -87,9 +87,16 @@ def _cpu_use(m: Figures, setup: Setup) -> str:
 
 
 def _machine(setup: Setup) -> Iterator[str]:
-    idle, others = setup.machine.cpu_idle, setup.machine.cpu_others
-    if idle is not None:
-        yield f"Other programs use {others:.2f} of these CPUs, and {idle:.2f} are idle."
+    load = setup.machine
+    if load.cpu_idle is not None:
+        users = {
+            "this process": load.cpu_used,
+            COMMAND: load.cpu_command or None,
+            OTHERS: load.cpu_others,
+            HYPERVISOR: load.cpu_stolen or None,
+        }
+        uses = ", ".join(f"{who} {cpus:.2f}" for who, cpus in users.items() if cpus is not None)
+        yield f"CPUs in use over the whole encode: {uses}; {load.cpu_idle:.2f} are idle."
     if (waiting := setup.machine.cpu_waiting) >= 0.1:
         yield f"On average {waiting:.1f} of its threads wait for a CPU."
     if (throttled := setup.machine.cpu_throttled) >= 0.01:

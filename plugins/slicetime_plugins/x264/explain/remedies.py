@@ -12,10 +12,15 @@ from slicetime_plugins.x264.simulate.thread_counts import (
     MAX_LOOKAHEAD_THREADS,
     Threading,
 )
+from slicetime_plugins.x264.trace.settings import HYPERVISOR, OTHERS
 from slicetime_plugins.x264.words import counted
 
 # No preset needs less than this part of the CPU time of the next slower one.
 FASTER_PRESET, AFTER_PLACEBO = 0.25, 0.12
+MAKE_ROOM = {
+    OTHERS: "Stop the other programs on these CPUs, or move them",
+    HYPERVISOR: "Move to a virtual machine with dedicated CPUs",
+}
 
 
 def remedies(model: Model, bottleneck: str, most_fps: float | None = None) -> list[Remedy]:
@@ -49,9 +54,9 @@ class _Trial:
 
     def crowding(self) -> Iterator[Remedy]:
         machine = self._now.machine
-        if machine.rivals:
+        if machine.rivals and (change := MAKE_ROOM.get(self._setup.machine.rival)):
             yield Remedy(
-                change="Stop the other programs on these CPUs, or move them",
+                change=change,
                 gain=self._gain(replace(self._now, machine=replace(machine, rivals=0))),
                 cost="That costs the encode nothing.",
                 arguments={"x264": None, "ffmpeg": None},
@@ -172,7 +177,7 @@ class _Trial:
         """The simulated ratio, held to what a real machine's CPUs can give the measured encode."""
         model, cpus = self._model, scenario.machine.cpus
         outcome, before = model.outcome(scenario), model.outcome(self._now)
-        others = 0 if self._now.machine.rivals else self._setup.machine.cpu_others
+        others = 0 if self._now.machine.rivals else self._setup.machine.rival_cpus
         free = min(cpus, (self._setup.machine.cpus or cpus) - others)
         ceiling_fps = USABLE * free * outcome.fps / outcome.busy_cpus
         gain = min(outcome.fps / before.fps, ceiling_fps / model.measured_fps) - 1

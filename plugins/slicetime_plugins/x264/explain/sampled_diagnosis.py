@@ -1,16 +1,18 @@
 """The diagnosis of a sampled recording, from the shares of its threads' time."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from slicetime import Diagnosis, Run
+from slicetime import Cause, Diagnosis, Run
 from slicetime_plugins.x264.explain import evidence
 from slicetime_plugins.x264.explain.advice import advice
 from slicetime_plugins.x264.explain.application_remedies import application_remedies
+from slicetime_plugins.x264.explain.known_causes import as_explained
 from slicetime_plugins.x264.explain.verdict import judge
 from slicetime_plugins.x264.measure.application_time import split_of
-from slicetime_plugins.x264.measure.thread_use import Figures
+from slicetime_plugins.x264.measure.samples import rate, sampled_figures
 from slicetime_plugins.x264.trace.settings import Setup
 
 # Shorter than this, there are too few samples to tell one stage from another.
@@ -21,28 +23,34 @@ FOR_MORE = (
     "Samples show no frames, latency or gains. For those, start the encode with 'slicetime record "
     "-o run.log -- COMMAND', with a C compiler and a program that is not fully static."
 )
+POOL_UNSEEN = (
+    "x264's threads could not be found, so their number and their waits are unknown. That happens "
+    "in a static build with musl, in a very short encode, and if x264 has only one thread."
+)
 FOR_PERMISSION = "To see x264's waits, run slicetime as root, or let it start the encode."
 
 
-def diagnose_sampled(run: Run) -> Diagnosis:
+def diagnose_sampled(run: Run, causes: Sequence[Cause]) -> Diagnosis:
     setup = Setup.of(run.settings)
     if run.wall_us < SHORTEST_US:
         summary = "the recording is too short to judge"
         return Diagnosis(
             bottleneck="unknown", summary=summary, shares={"unknown": 1}, advice=[FOR_MORE]
         )
-    figures, permitted = _figures(run, setup), setup.recording.probe == "samples"
-    split = split_of(setup)
-    if permitted and setup.x264.threads <= 1 and _rate(run, "caller_running") > 0.5:
+    figures, permitted = sampled_figures(run, setup), setup.recording.probe == "samples"
+    split, pool_unseen = split_of(setup), permitted and not setup.x264.threads
+    if permitted and setup.x264.threads <= 1 and rate(run, "caller_running") > 0.5:
         # One thread does both the application's work and x264's.
         permitted = False
-    if not permitted:
+    if pool_unseen or not permitted:
         figures, split = replace(figures, shares={"unknown": 1.0}, in_slices=0), None
     bottleneck = judge(figures, setup, None).bottleneck
     summary = evidence.summary(bottleneck, figures, setup, None, split)
     if bottleneck == "unknown":
         bottleneck, summary = _from_busiest_thread(run)
-    more = [FOR_PERMISSION] * (setup.recording.probe != "samples")
+    shares = split and split.shares
+    bottleneck, summary, split = as_explained(causes, bottleneck, summary, split)
+    more = [FOR_PERMISSION] * (setup.recording.probe != "samples") + [POOL_UNSEEN] * pool_unseen
     is_application = bottleneck == "application"
     return Diagnosis(
         bottleneck=bottleneck,
@@ -50,47 +58,13 @@ def diagnose_sampled(run: Run) -> Diagnosis:
         shares=figures.shares,
         evidence=list(evidence.evidence(figures, setup, {})),
         remedies=list(application_remedies(split, setup, None)) if split and is_application else [],
-        advice=[*advice(bottleneck, figures, setup, None, split, paced=False), *more, FOR_MORE],
+        advice=[
+            *advice(bottleneck, figures, setup, None, split, paced=False, explained=bool(causes)),
+            *more,
+            FOR_MORE,
+        ],
         tables={"the application's time": split.rows if split and is_application else []},
-        details={"application": split and split.shares},
-    )
-
-
-def _rate(run: Run, *phases: str) -> float:
-    return sum(int(run.phase(f"sampled_{p}")["duration_us"].sum()) for p in phases) / run.wall_us
-
-
-def _figures(run: Run, setup: Setup) -> Figures:
-    alone, in_x264 = setup.x264.threads <= 1, _rate(run, "caller_in_x264")
-    amounts = {
-        "application": _rate(run, "caller_asleep", "caller_running"),
-        "lookahead": _rate(run, "caller_waits_for_lookahead"),
-        "serial": 0 if alone else in_x264,
-        "workers": in_x264 if alone else _rate(run, "caller_waits_for_workers"),
-        "unknown": 1e-12,
-    }
-    waits, running = _rate(run, "worker_waits_for_reference"), _rate(run, "worker")
-    used, waiting = setup.machine.cpu_used, setup.machine.cpu_waiting
-    outside = _rate(
-        run, "caller_running", "read", "decode", "video_filters", "audio", "write", "other"
-    )
-    inside = running + in_x264 + _rate(run, "lookahead", "helper")
-    return Figures(
-        start_us=0,
-        end_us=run.wall_us,
-        frames=0,
-        shares={
-            stage: round(amount / sum(amounts.values()), 6) for stage, amount in amounts.items()
-        },
-        has_workers=not alone,
-        other_encoders=0,
-        application_on_cpu=_rate(run, "caller_running"),
-        process_cpu=used,
-        encoder_cpu=used and used * inside / max(1e-9, inside + outside),
-        in_slices=running + waits + _rate(run, "worker_waits_for_peer"),
-        in_ref_waits=waits,
-        waiting_for_cpu=waiting * running / max(1e-9, inside + outside),
-        lookahead_busy=_rate(run, "lookahead") or None,
+        details={"application": shares},
     )
 
 

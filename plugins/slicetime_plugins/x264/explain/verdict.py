@@ -1,9 +1,9 @@
 """Naming what limits an encode: from its simulation if there is one, or else from the caller."""
 
-from slicetime_plugins.x264.measure.thread_use import SPARE, Figures
+from slicetime_plugins.x264.measure.thread_use import Figures
 from slicetime_plugins.x264.simulate.bottleneck import Verdict, simulated_verdict
 from slicetime_plugins.x264.simulate.replay import PLAUSIBLE, Model
-from slicetime_plugins.x264.trace.settings import CROWD, Setup
+from slicetime_plugins.x264.trace.settings import CROWD, SPARE, Setup
 
 # Without a simulation: the share of the workers' time beyond which references are to blame.
 REFERENCE_WAITS = 0.3

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from slicetime import Remedy
 from slicetime_plugins.x264.trace.settings import Setup
 
 Options = Mapping[str, object]
@@ -10,6 +11,7 @@ FFMPEG_OPTIONS = {
     "threads": "-threads",
     "preset": "-preset",
     "bframes": "-bf",
+    "keyint": "-g",
     "rc-lookahead": "-rc-lookahead",
 }
 
@@ -31,6 +33,11 @@ def arguments_for(options: Options, setup: Setup) -> dict[str, list[str] | None]
     }
     names = [setup.recording.program, "x264", "ffmpeg"]
     return {name: writers[name](options, setup) for name in names if name in writers}
+
+
+def ffmpeg_remedy(change: str, cost: str, *words: str) -> Remedy:
+    """For a change that is no option of x264's."""
+    return Remedy(change=change, cost=cost, arguments={"x264": None, "ffmpeg": list(words) or None})
 
 
 def _for_x264(options: Options, _: Setup) -> list[str]:

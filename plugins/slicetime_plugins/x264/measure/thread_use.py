@@ -17,8 +17,6 @@ from slicetime_plugins.x264.trace.events import EDGES
 MIN_FRAMES = 20
 # An application that sleeps for less of the time than this is not waiting for its input.
 ASLEEP = 0.1
-# With less than this part of the CPUs idle, a machine is full: hand-overs always leave some.
-SPARE = 0.15
 
 
 @dataclass(frozen=True)

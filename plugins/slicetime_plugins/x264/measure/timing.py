@@ -7,7 +7,8 @@ from slicetime import Run, Timing
 from slicetime_plugins.x264.measure.application_time import split_of
 from slicetime_plugins.x264.measure.caller import Caller
 from slicetime_plugins.x264.measure.delays import held_pictures
-from slicetime_plugins.x264.measure.thread_use import ASLEEP, SPARE
+from slicetime_plugins.x264.measure.thread_use import ASLEEP
+from slicetime_plugins.x264.trace.settings import SPARE
 
 # A source's clock and the trace's differ by less than this over a few seconds.
 PACE_TOLERANCE = 0.04
@@ -55,7 +56,11 @@ def is_paced(run: Run, caller: Caller, fps: float | None) -> bool:
         edges_us = arrivals_us[::length]
         speeds = length * 1e6 / np.maximum(1, np.diff(edges_us))
         on_time = np.flatnonzero(abs(speeds / fps - 1) <= tolerance)
-        if len(on_time) >= len(speeds) / 3:
+        lengths_us = np.diff(edges_us)
+        if (
+            max(len(on_time) / len(speeds), lengths_us[on_time].sum() / max(1, lengths_us.sum()))
+            >= 1 / 3
+        ):
             some = [edges_us[at : at + 2].tolist() for at in on_time[:: 1 + len(on_time) // 20]]
             asleep = sum(_asleep_us(caller, *each) for each in some) / np.diff(some).sum()
             return bool(asleep >= ASLEEP and _idle_part(run, caller) >= ASLEEP)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from slicetime_plugins.x264.measure.thread_use import SPARE
 from slicetime_plugins.x264.simulate.replay import Model, Scenario
+from slicetime_plugins.x264.trace.settings import SPARE
 
 # Workers wait for too few threads if twice as many would gain this much, and else for references.
 DOUBLING_PAYS = 0.1

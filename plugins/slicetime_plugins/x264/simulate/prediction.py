@@ -148,7 +148,10 @@ def _notes(model: Model, options: Mapping[str, Any], *, recorded_input: bool) ->
     yield model.self_check
     yield "The machine is ideal: the recorded CPUs' speed, and no SMT, cache or memory limits."
     if model.recorded.machine.rivals:
-        yield "Other programs slowed the recording. The figures are for a machine without them."
+        yield (
+            f"{model.setup.machine.rival.capitalize()} slowed the recording. The figures are "
+            "for a machine without them."
+        )
     if recorded_input:
         yield "x264 waited for its input, which is taken to come no sooner than it did."
     elif model.recorded.recorded_input:

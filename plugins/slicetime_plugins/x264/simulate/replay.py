@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from slicetime_plugins.x264.measure.frame_costs import Workload
-from slicetime_plugins.x264.measure.thread_use import ASLEEP, SPARE, Figures
+from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
 from slicetime_plugins.x264.measure.timing import is_paced
 from slicetime_plugins.x264.measure.whole_run import Survey
 from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, Threading, row_lag, threading_for
-from slicetime_plugins.x264.trace.settings import CROWD, Setup
+from slicetime_plugins.x264.trace.settings import CROWD, SPARE, Setup
 
 # Simulated over measured speed. Within the first they agree. Real schedulers leave up to a quarter
 # of the CPUs idle while threads wait, so only beyond the second has the model missed a cause.
@@ -111,7 +111,7 @@ class Model:
         if self.recorded.recorded_input:
             return f"With pictures coming as they did, the simulation gives {both}."
         if self.recorded.machine.rivals:
-            return f"With other programs beside it, the simulation is fitted to {both}."
+            return f"With {self.setup.machine.rival} beside it, the simulation is fitted to {both}."
         if self.is_within(AGREES):
             return f"The simulation gives {both}."
         if self.is_within(PLAUSIBLE):
@@ -139,7 +139,7 @@ class Model:
     def _rivals(self, alone: Scenario) -> float:
         """How many threads of other programs would slow the simulation to the measured speed."""
         setup, ratio = self.setup, self._fps(alone) / self.measured_fps
-        idle, others = setup.machine.cpu_idle, setup.machine.cpu_others
+        idle, others = setup.machine.cpu_idle, setup.machine.rival_cpus
         if idle is not None:
             cpus = setup.machine.cpus or 1
             if idle >= SPARE * cpus or others < SPARE * cpus:

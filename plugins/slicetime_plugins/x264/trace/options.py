@@ -17,6 +17,8 @@ SUBME_BY_PRESET = {
     "placebo": 11,
 }
 
+CSP_444, FIRST_BUILD_WITH_MONOCHROME = 12, 157
+
 
 @dataclass(frozen=True)
 class Options:
@@ -41,6 +43,17 @@ class Options:
     mbtree: bool = False
     aq: str = "0"
     rc: str = ""
+    keyint: int | None = None
+    intra_refresh: bool = False
+    simd: int | None = None
+    """The CPU's extensions that it uses, as flags."""
+    csp: int = 0
+    build: int = FIRST_BUILD_WITH_MONOCHROME
+
+    @property
+    def is_444(self) -> bool:
+        """Or RGB. The colour spaces were renumbered when 4:0:0 was added."""
+        return self.csp & 0xFF >= CSP_444 - (self.build < FIRST_BUILD_WITH_MONOCHROME)
 
     @property
     def are_known(self) -> bool:

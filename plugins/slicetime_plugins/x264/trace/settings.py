@@ -13,6 +13,13 @@ APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other
 NUMBER = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?")
 # This many threads waiting for a CPU, on average, are more than waking up explains.
 CROWD = 0.5
+# With less than this part of the CPUs idle, a machine is full: hand-overs always leave some.
+SPARE = 0.15
+OTHERS, COMMAND, HYPERVISOR = (
+    "other programs",
+    "the command's other processes",
+    "other virtual machines",
+)
 Values = TypeVar("Values")
 
 
@@ -25,6 +32,9 @@ class MachineLoad:
     cpu_used: float | None = None
     cpu_idle: float | None = None
     cpu_others: float = 0
+    cpu_command: float = 0
+    """By the command's other processes."""
+    cpu_stolen: float = 0
     cpu_waiting: float = 0
     cpu_throttled: float = 0
 
@@ -44,8 +54,27 @@ class MachineLoad:
 
     @property
     def is_crowded(self) -> bool:
-        """Whether other programs used a real part of the CPUs, and more than was idle."""
-        return self.cpu_others > max(self.cpu_idle or 0, 0.2 * (self.cpus or 1))
+        """Whether others used a real part of the CPUs, and more than was idle."""
+        return self.rival_cpus > max(self.cpu_idle or 0, 0.2 * (self.cpus or 1))
+
+    @property
+    def rival_cpus(self) -> float:
+        return sum(self._rivals.values())
+
+    @property
+    def rival(self) -> str:
+        """Who took most of them."""
+        return max(self._rivals, key=self._rivals.__getitem__)
+
+    @property
+    def _rivals(self) -> dict[str, float]:
+        # A feeder on a CPU that would else be idle takes nothing from the encoder.
+        is_full = (self.cpu_idle or 0) < SPARE * self.cpus
+        return {
+            OTHERS: self.cpu_others,
+            COMMAND: self.cpu_command * is_full,
+            HYPERVISOR: self.cpu_stolen,
+        }
 
 
 @dataclass(frozen=True)
@@ -57,6 +86,14 @@ class Given:
     preset: str = ""
     slices: bool = False
     decoder_threads: bool = False
+    filters: str = ""
+    seek: float = 0
+    """The seconds of input that are decoded and dropped."""
+    segment: float = 0
+
+    @property
+    def filter_names(self) -> set[str]:
+        return set(filter(None, self.filters.split(",")))
 
     @property
     def x264_params(self) -> dict[str, str]:
@@ -74,6 +111,10 @@ class Recording:
     pid: str = ""
     pid_namespace: str = ""
     whole: bool = True
+    app_pictures: int = 0
+    app_repeats: int = 0
+    """How many pictures looked the same as the one before."""
+    app_decoded: int = 0
     app_until_us: int = 0
     """The moment up to which the probe timed the application's parts."""
 
@@ -108,6 +149,12 @@ class Setup:
         kind = "" if threads == 1 else "sliced " if self.x264.sliced_threads else "frame "
         counts = [counted(n, noun) for n, noun in ((threads, f"{kind}thread"), (cpus, "CPU")) if n]
         return ", ".join(filter(None, [self.x264.resolution, *counts]))
+
+    @property
+    def only_converts(self) -> bool:
+        """Whether ffmpeg was given no filter, so that any that runs is its own conversion."""
+        knows_filters = self.recording.program == "ffmpeg" and self.x264.simd is not None
+        return knows_filters and not (self.given.filter_names - {"format"} or self.given.has("s"))
 
     @property
     def wants_slices(self) -> bool:

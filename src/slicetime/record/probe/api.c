@@ -9,12 +9,6 @@ typedef void *open_function(void *);
 typedef int encode_function(void *, void *, int *, void *, void *);
 typedef void close_function(void *);
 
-/* How x264's picture begins, in every build. */
-struct picture {
-    int type, unused[3];
-    int64_t pts;
-};
-
 /* Many times the size of x264's parameters, whose layout is never needed. */
 enum { PARAMETER_BYTES = 1 << 16 };
 
@@ -59,11 +53,17 @@ static char *options_in_effect(struct encoder *encoder)
     void (*get_parameters)(void *, void *) =
         find_beside("x264_encoder_parameters", encoder->open);
     char *(*to_text)(void *, int) = find_beside("x264_param2string", encoder->open);
-    void *parameters = calloc(1, PARAMETER_BYTES);
+    unsigned *parameters = calloc(1, PARAMETER_BYTES);
     char *options = NULL;
     if (get_parameters && to_text && parameters) {
         get_parameters(encoder->handle, parameters);
-        options = to_text(parameters, true);
+        char *text = to_text(parameters, true);
+        if (text && asprintf(&options, "%s simd=%u csp=%u", text, parameters[SIMD],
+                             parameters[COLOUR_SPACE]) < 0)
+            options = NULL;
+        free(text);
+        encoder->width = parameters[WIDTH];
+        encoder->height = parameters[HEIGHT];
     }
     free(parameters);
     return options;
@@ -108,12 +108,6 @@ static void *open_encoder(open_function *real, int build, void *parameters)
     return encoder->handle;
 }
 
-static const char *type_name(int type)
-{
-    static const char *const names[] = {"IDR", "I", "P", "Bref", "B"};
-    return type >= 1 && type <= 5 ? names[type - 1] : "unknown";
-}
-
 static int encode(encode_function *real, void *handle, void *units, int *unit_count,
                   struct picture *in, struct picture *out)
 {
@@ -125,17 +119,19 @@ static int encode(encode_function *real, void *handle, void *units, int *unit_co
         trace_open(&encoder->trace, false);
         announce(encoder);
     }
-    report_libav_times(encoder, !in);
+    report_application(encoder, !in);
     char fields[FIELD_BYTES] = "";
-    if (in)
-        snprintf(fields, sizeof fields, " pts=%lld", (long long)in->pts);
+    if (in) {
+        count_picture(encoder, in);
+        snprintf(fields, sizeof fields, " pts=%lld", (long long)pts_of(in));
+    }
     begin_call(&caller_role, encoder, fields);
 
     int bytes = real(handle, units, unit_count, in, out);
 
     if (bytes > 0)
-        snprintf(fields, sizeof fields, " pts=%lld type=%s bytes=%d", (long long)out->pts,
-                 type_name(out->type), bytes);
+        snprintf(fields, sizeof fields, " pts=%lld type=%s bytes=%d", (long long)pts_of(out),
+                 type_of(out), bytes);
     end_call(bytes > 0, fields);
     return bytes;
 }

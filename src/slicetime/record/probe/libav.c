@@ -25,6 +25,8 @@ struct graph {
 
 static THREAD_LOCAL long long spent_us[PARTS];
 static THREAD_LOCAL bool timing;
+/* On any thread, as FFmpeg 6.1 and later decode on their own. */
+static atomic_long pictures_decoded;
 
 static enum part decoding(const struct codec *codec)
 {
@@ -85,7 +87,11 @@ static int timed(libav_function *real, enum part part, void *first, void *second
     static void *_Atomic real_##name;                                                              \
     static int timed_##name(void *first, void *second, intptr_t third)                             \
     {                                                                                              \
-        return timed(real_##name, first ? part : UNTIMED, first, second, third);                   \
+        int own = first ? part : UNTIMED;                                                          \
+        int result = timed(real_##name, own, first, second, third);                                \
+        if (!result && own == DECODE && !strcmp(#name, "avcodec_receive_frame"))                   \
+            pictures_decoded++;                                                                    \
+        return result;                                                                             \
     }
 FUNCTIONS(DEFINE)
 
@@ -99,23 +105,28 @@ void *libav_stand_in(const char *wanted, void *real)
     return NULL;
 }
 
-/* The calling thread's totals since the encoder's first call, now and then and when it flushes. */
-void report_libav_times(struct encoder *encoder, bool flushing)
+/* The totals since the encoder's first call, now and then and when it flushes. */
+void report_application(struct encoder *encoder, bool flushing)
 {
     struct libav_times *times = &encoder->libav;
     if (!encoder->encoding)
         memcpy(times->before_us, spent_us, sizeof spent_us);
     bool is_due = last_event.t_us >= times->due_us || flushing;
-    if (!is_due || times->flushed || encoder->trace.held ||
-        !memcmp(times->before_us, spent_us, sizeof spent_us))
+    bool is_timed = memcmp(times->before_us, spent_us, sizeof spent_us);
+    if (!is_due || times->flushed || encoder->trace.held || !encoder->encoding)
         return;
     static const char *const names[] = {"decode", "video_filters", "audio", "read", "write"};
-    char text[2 * FIELD_BYTES];
-    int used = snprintf(text, sizeof text, "app_until_us=%lld", read_clock_us(CLOCK_MONOTONIC));
-    for (int part = 0; part < PARTS; part++)
+    char text[3 * FIELD_BYTES];
+    int used = snprintf(text, sizeof text, "app_pictures=%ld app_repeats=%ld app_decoded=%ld",
+                        encoder->pictures, encoder->repeats, (long)pictures_decoded);
+    if (is_timed)
+        used += snprintf(text + used, sizeof text - used, " app_until_us=%lld",
+                         read_clock_us(CLOCK_MONOTONIC));
+    for (int part = 0; is_timed && part < PARTS; part++)
         used += snprintf(text + used, sizeof text - used, " app_%s_us=%lld", names[part],
                          spent_us[part] - times->before_us[part]);
-    trace_settings(&encoder->trace, text);
+    if (is_timed || !encoder->is_static)
+        trace_settings(&encoder->trace, text);
     times->due_us = last_event.t_us + REPORT_EVERY_US;
     times->flushed = flushing;
 }

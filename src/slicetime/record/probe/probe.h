@@ -51,6 +51,9 @@ struct libav_times {
     bool flushed;
 };
 
+/* x264's public parameters begin with these, as 32-bit words. */
+enum parameter { SIMD, THREADS, WIDTH = 7, HEIGHT, COLOUR_SPACE };
+
 enum mode { CALLS_ONLY, ONE_THREAD, FRAME_THREADS, SLICED_THREADS };
 
 struct encoder {
@@ -72,7 +75,9 @@ struct encoder {
 
     atomic_bool encoding, output_is_held;
     atomic_long frames_dispatched;
-    long pictures, frames_joined, frames_returned;
+    long pictures, repeats, frames_joined, frames_returned;
+    unsigned width, height;
+    uint64_t last_picture;
     /* Guarded by the mutex of the queued list. */
     long jobs_queued, jobs_taken;
 };
@@ -122,7 +127,13 @@ bool claim(void *_Atomic *slot, void *value);
 /* api.c and libav.c */
 void *x264_stand_in(const char *name, void *real);
 void *libav_stand_in(const char *name, void *real);
-void report_libav_times(struct encoder *, bool flushing);
+void report_application(struct encoder *, bool flushing);
+
+/* pictures.c */
+struct picture;
+int64_t pts_of(const struct picture *);
+const char *type_of(const struct picture *);
+void count_picture(struct encoder *, const struct picture *);
 
 /* static_x264.c */
 struct encoder *static_owner(struct encoder *opening, void *argument, const pthread_t *handle);

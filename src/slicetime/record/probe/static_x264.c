@@ -79,12 +79,12 @@ static void announce_size(struct encoder *encoder)
         void *function;
         const unsigned *parameters;
     } **jobs = encoder->workers->queued.jobs;
-    enum { THREADS = 1, WIDTH = 7, HEIGHT = 8 };
     const unsigned *parameters = jobs[0]->parameters;
     char text[FIELD_BYTES];
     if (parameters[THREADS] != (unsigned)encoder->worker_count)
         return;
-    int used = snprintf(text, sizeof text, "resolution=%ux%u", parameters[WIDTH], parameters[HEIGHT]);
+    int used = snprintf(text, sizeof text, "resolution=%ux%u simd=%u csp=%u", parameters[WIDTH],
+                        parameters[HEIGHT], parameters[SIMD], parameters[COLOUR_SPACE]);
     print_frame_rate(text + used, sizeof text - used, parameters);
     trace_settings(&encoder->trace, text);
 }
@@ -136,7 +136,7 @@ static void begin_static_call(struct encoder *encoder)
     char fields[FIELD_BYTES] = "";
     if (!flushing)
         snprintf(fields, sizeof fields, " pictures=%ld", ++encoder->pictures);
-    report_libav_times(encoder, flushing);
+    report_application(encoder, flushing);
     begin_call(&static_caller_role, encoder, fields);
 }
 

@@ -1,0 +1,168 @@
+"""Known causes: the command's other processes, and its other encodes."""
+
+from collections.abc import Sequence
+
+from slicetime import Cause, Command, Process, Remedy, Run
+from slicetime_plugins.x264.hosts.arguments import arguments_for, ffmpeg_remedy
+from slicetime_plugins.x264.measure.caller import Caller
+from slicetime_plugins.x264.measure.scene import Scene
+from slicetime_plugins.x264.trace.options import SUBME_BY_PRESET
+from slicetime_plugins.x264.trace.settings import SPARE, Setup
+
+# A pipe matters once both its reader and x264 wait for it this much of the time.
+MUCH = 0.25
+MANY_ENCODES = 4
+# Rough CPU time beside that of `medium`. Faster presets than these cost too many bits to suggest.
+PRESET_COSTS = {
+    "slower": 3,
+    "slow": 1.6,
+    "medium": 1,
+    "fast": 0.85,
+    "faster": 0.65,
+    "veryfast": 0.35,
+}
+SLOWEST_COST = 6
+
+
+def slow_feeder(scene: Scene) -> Cause | None:
+    if shared := _shared_cpus(scene):
+        return shared
+    if not (found := _across_pipe(scene, "read/pipe")):
+        return None
+    (own, feeder, waiting), capacity = found, scene.setup.machine.capacity or 1
+    waits = feeder.doing.get("write/pipe", 0)
+    return Cause(
+        name="slow_feeder",
+        summary=f"{feeder.name} feeds the pipe, and {_use(feeder)}; {own.name} waits for it "
+        f"{waiting:.0%} of the time" + f", and it for {own.name} {waits:.0%}" * (waits >= MUCH),
+        remedy=ffmpeg_remedy(
+            f"Speed up {feeder.name}, or run several on parts of the video"
+            if feeder.cpus >= MUCH
+            else f"Speed up what {feeder.name} waits for",
+            "More threads or a faster preset in x264 will gain little.",
+        ),
+        time_us=scene.run.wall_us
+        * min(scene.figures.shares["application"], 1 - own.cpus / capacity),
+        run=scene.run,
+    )
+
+
+def slow_reader(scene: Scene) -> Cause | None:
+    if not (found := _across_pipe(scene, "write/pipe")):
+        return None
+    own, reader, waiting = found
+    return Cause(
+        name="slow_reader",
+        summary=f"{reader.name} reads the output, and {_use(reader)}; {own.name} waits for it "
+        f"{waiting:.0%} of the time",
+        remedy=ffmpeg_remedy(
+            f"Unblock the output: speed up {reader.name}, or write to a file",
+            "That costs the encode nothing.",
+        ),
+        time_us=scene.run.wall_us * min(waiting, scene.figures.shares["application"]),
+        run=scene.run,
+    )
+
+
+def short_encodes(command: Command, runs: Sequence[Run]) -> Cause | None:
+    encoding = [each for each in command.stretches if each.kind == "encoding"]
+    if len(encoding) < MANY_ENCODES or not runs:
+        return None
+    some = runs[:: 1 + len(runs) // 20]
+    steady = sum(map(_steady_us, some)) / max(1, sum(run.wall_us for run in some))
+    encoding_us = sum(each.end_us - each.start_us for each in encoding)
+    if (outside := 1 - steady * encoding_us / command.wall_us) < 0.5:
+        return None
+    # Other programs' work between the encodes is not theirs to save.
+    processes = command.processes(command.start_us, command.end_us)
+    pids = {run.settings.get("pid") for run in runs}
+    names = {each.name for each in processes if str(each.pid) in pids}
+    others = sum(each.cpus for each in processes if each.name not in names)
+    used = sum(
+        p.cpus * (e.end_us - e.start_us) for e in encoding for p in command.processes(*e[1:])
+    )
+    capacity = Setup.of(runs[0].settings).machine.capacity or 1
+    if others > MUCH:
+        return None
+    return Cause(
+        name="short_encodes",
+        summary=f"{len(encoding):,} short encodes run in turn, and {outside:.0%} of the time goes "
+        "to starting them, and to filling and draining x264",
+        remedy=ffmpeg_remedy(
+            f"Join the inputs in one encode, or run {max(2, round(capacity))} encodes at once "
+            "(xargs -P)",
+            "One encode gives one file: cut it again with -f segment. Several at once need "
+            "more memory.",
+        ),
+        time_us=max(0, command.wall_us - used / capacity),
+    )
+
+
+def _steady_us(run: Run) -> float:
+    if not run.pipeline.work or next(run.parts()) is not run:
+        return run.wall_us
+    caller = Caller(run)
+    first_out_us = min([run.wall_us, *caller.times_of("encode_stop")[:1]])
+    return max(0, int(caller.pictures_us.max(initial=0)) - int(first_out_us))
+
+
+def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | None:
+    """The encoder's process, the one that it waits for, and its share of the time."""
+    own = scene.process
+    peer = scene.processes.get(own.peers.get(wait, -1)) if own else None
+    if not (own and peer) or own.doing[wait] < MUCH or scene.is_paced:
+        return None
+    return (own, peer, own.doing[wait]) if scene.figures.shares["application"] >= MUCH else None
+
+
+def _use(process: Process) -> str:
+    if 0.85 <= process.cpus <= 1.1:
+        return f"fills one CPU ({process.cpus:.2f})"
+    return f"uses {process.cpus:.2f} CPUs"
+
+
+def _shared_cpus(scene: Scene) -> Cause | None:
+    """The feeder would be faster if x264 left it a CPU."""
+    own, every, capacity = (
+        scene.process,
+        scene.processes.values(),
+        scene.setup.machine.capacity or 1,
+    )
+    if not own or own.cpus < MUCH * capacity or scene.is_paced:
+        return None
+    feeders = (
+        p
+        for p in every
+        if own.peers.get("read/pipe") == p.pid or p.peers.get("write/pipe") == own.pid
+    )
+    if not (feeder := next(feeders, None)) or feeder.cpus < MUCH:
+        return None
+    if sum(each.cpus for each in every) < (1 - 2 * SPARE) * capacity:
+        return None
+    # Samples do not show x264's options.
+    subme = SUBME_BY_PRESET.get(scene.setup.given.preset or "medium")
+    subme = scene.setup.x264.subme if scene.setup.x264.are_known else subme
+    now = next(
+        (cost for name, cost in PRESET_COSTS.items() if SUBME_BY_PRESET[name] == subme),
+        SLOWEST_COST * ((subme or 0) > 9),
+    )
+    faster = {name: cost for name, cost in PRESET_COSTS.items() if cost < now}
+    if not faster or scene.setup.has_two_passes:
+        return None
+    # x264 works in bursts, so it must need well under the CPU time that the feeder leaves.
+    room = feeder.cpus * max(1, capacity - 1) / 2
+    preset = next(
+        (name for name, cost in faster.items() if own.cpus * cost / now <= room), "veryfast"
+    )
+    return Cause(
+        name="shared_cpus",
+        summary=f"{feeder.name} feeds the pipe and shares full CPUs with x264: it gets "
+        f"{feeder.cpus:.2f}, and {own.name} {own.cpus:.2f}",
+        remedy=Remedy(
+            change=f"Use a faster preset, so that {feeder.name} gets a whole CPU, or add CPUs",
+            cost="Equal quality takes more bits.",
+            arguments=arguments_for({"preset": preset}, scene.setup),
+        ),
+        time_us=scene.run.wall_us * (1 - feeder.cpus / (1 if feeder.cpus <= 1 else capacity)),
+        run=scene.run,
+    )

@@ -1,0 +1,184 @@
+"""Known causes: work that the command did not need."""
+
+import polars as pl
+
+from slicetime import Cause
+from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy
+from slicetime_plugins.x264.measure.scene import Scene
+
+# Starting ffmpeg, and decoding from the keyframe before the cut, take about this long anyway.
+SEEK_US = 200_000
+# Fewer repeats than this part of the pictures are a change between usual rates, as from 24 to 30.
+MANY_REPEATS = 0.4
+# With any other filter, the pictures of a still may differ, or its repeats be meant.
+PLAIN_FILTERS = {"scale", "format", "pad", "crop", "setsar", "setdar", "fps", "null"}
+MAKE_PICTURES = {"color", "loop", "tpad", "zoompan", "overlay", "concat", "setpts", "script"}
+# Without SIMD, x264 takes from three to eight times as long. 4:4:4 has twice the samples of 4:2:0.
+MOST_SAVED_BY_SIMD, MOST_SAVED_BY_420 = 7 / 8, 1 / 2
+
+
+def late_seek(scene: Scene) -> Cause | None:
+    seek, (start_us, end_us) = scene.setup.given.seek, scene.command.pause_before(scene.run)
+    process = scene.command.process_of(scene.run, start_us, end_us) if seek >= 1 else None
+    # A pipe cannot seek, and a live source has to be waited for.
+    if not process or "read/pipe" in process.doing or process.cpus < 0.3:
+        return None
+    decoding_us = (end_us - start_us) * max(process.doing.get("computing", 0), min(1, process.cpus))
+    change = f"Move -ss {seek:g} before -i"
+    if "trim" in scene.setup.given.filter_names:
+        change = f"Put -ss {seek:g} before -i, and take that much off the trim filter's times"
+    return Cause(
+        name="late_seek",
+        summary=f"ffmpeg decodes {seek:g} s of the input and throws it away, for "
+        f"{decoding_us / 1e6:.1f} s before the first picture",
+        remedy=ffmpeg_remedy(
+            change, "The cut stays exact. Filters then count time from the cut.", "-ss", f"{seek:g}"
+        ),
+        time_us=max(0, decoding_us - SEEK_US),
+        saves="about",
+        run=scene.run,
+    )
+
+
+def duplicated_pictures(scene: Scene) -> Cause | None:
+    counts, given = scene.setup.recording, scene.setup.given
+    # A screen that stands still repeats too, but then as many pictures are decoded.
+    copies = min(counts.app_repeats, counts.app_pictures - counts.app_decoded)
+    is_meant = given.has("loop") or given.filter_names & MAKE_PICTURES or counts.app_decoded < 2
+    if is_meant or copies < MANY_REPEATS * counts.app_pictures or scene.is_paced or not scene.first:
+        return None
+    remedy = ffmpeg_remedy(
+        "Keep the input's own frame times",
+        "The output then has a variable rate. For a constant one use -r with the source's "
+        "real rate.",
+        "-fps_mode",
+        "vfr",
+    )
+    if given.has("r") or "fps" in given.filter_names:
+        remedy = ffmpeg_remedy(
+            "Take out the -r or the fps filter, unless the output must have that rate",
+            "The motion stays the same.",
+        )
+    # The copies are the cheapest frames to encode, and cost as much as any in the other stages.
+    slices_us = scene.first.run.phase("slice").group_by("frame").agg(pl.sum("cpu_us"))["cpu_us"]
+    part, all_us = copies / counts.app_pictures, max(1, scene.first.caller.process_cpu_us)
+    cheapest_us = int(slices_us.sort().head(round(part * len(slices_us))).sum())
+    share = min(part, (cheapest_us + part * max(0, all_us - int(slices_us.sum()))) / all_us)
+    return Cause(
+        name="duplicated_pictures",
+        summary=f"{counts.app_pictures - copies:,} pictures became {counts.app_pictures:,}, as "
+        f"ffmpeg duplicates them to reach {scene.setup.x264.fps or 0:.4g} fps",
+        remedy=remedy,
+        time_us=share * scene.run.wall_us,
+        saves="at_most",
+        run=scene.run,
+    )
+
+
+def looped_still(scene: Scene) -> Cause | None:
+    counts, given, fps = scene.setup.recording, scene.setup.given, scene.setup.x264.fps
+    is_read_seldom = 0 < counts.app_decoded < counts.app_pictures / 2 or (
+        not counts.app_decoded and (given.has("r") or "fps" in given.filter_names)
+    )
+    if not given.has("loop") or given.filter_names - PLAIN_FILTERS or is_read_seldom:
+        return None
+    figures, waited_us = scene.figures, scene.application_us("decode", "video_filters", "read")
+    # Where the decoder has threads of its own, it takes CPU time from x264 instead.
+    outside = (figures.application_cpu or 0) / max(1, figures.process_cpu or 0)
+    rate = f"-r {fps:.5g}" if fps else "-r with the output's rate"
+    return Cause(
+        name="looped_still",
+        summary="one still picture is decoded and converted again for every frame",
+        remedy=ffmpeg_remedy(
+            f"Read the picture once a second: put -framerate 1 before its -i, and {rate} after it",
+            "The length is then rounded to whole seconds.",
+            "-framerate",
+            "1",
+        ),
+        time_us=max(waited_us, outside * scene.run.wall_us * (not scene.is_paced)),
+        run=scene.run,
+    )
+
+
+def no_simd(scene: Scene) -> Cause | None:
+    if scene.setup.x264.simd != 0:
+        return None
+    change = (
+        "Take --no-asm or asm=0 out of the command, or else use an x264 built with its assembly"
+    )
+    if scene.setup.given.has("asm"):
+        change = "Take asm=0 out of the command's x264 options"
+    return Cause(
+        name="no_simd",
+        summary="this x264 uses no SIMD (assembly), which makes it several times slower",
+        remedy=ffmpeg_remedy(change, "The quality stays the same."),
+        time_us=MOST_SAVED_BY_SIMD * scene.x264_us,
+        run=scene.run,
+    )
+
+
+def unasked_444(scene: Scene) -> Cause | None:
+    setup = scene.setup
+    is_asked = any(
+        map(setup.given.has, ("pix_fmt", "profile", "rgb"))
+    ) or setup.given.filter_names & {"format", "script"}
+    if not setup.x264.is_444 or is_asked or setup.recording.program != "ffmpeg":
+        return None
+    return Cause(
+        name="unasked_444",
+        summary="an RGB or 4:4:4 input is encoded as 4:4:4, which is twice the samples and which "
+        "many players refuse",
+        remedy=ffmpeg_remedy(
+            "Encode 4:2:0",
+            "Fine coloured detail, such as red text, gets softer.",
+            "-pix_fmt",
+            "yuv420p",
+        ),
+        time_us=MOST_SAVED_BY_420 * scene.x264_us,
+        saves="nothing",
+        run=scene.run,
+    )
+
+
+def pixel_conversion(scene: Scene) -> Cause | None:
+    if not scene.setup.only_converts or scene.setup.given.has("loop"):
+        return None
+    # Most commands convert a little, and nobody wants to hear of that.
+    if (waited_us := scene.application_us("video_filters")) < scene.run.wall_us / 4:
+        return None
+    return Cause(
+        name="pixel_conversion",
+        summary=f"x264 waits {waited_us / scene.run.wall_us:.0%} of the time for a conversion of "
+        "the pixel format, which ffmpeg inserted",
+        remedy=ffmpeg_remedy(
+            "Have the source deliver the encoder's pixel format, such as yuv420p or nv12",
+            "That costs the encode nothing.",
+        ),
+        time_us=waited_us,
+        run=scene.run,
+    )
+
+
+def rewritten_file(scene: Scene) -> Cause | None:
+    start_us, end_us = scene.command.pause_after(scene.run)
+    if not scene.setup.given.has("faststart") or not (
+        process := scene.command.process_of(scene.run, start_us, end_us)
+    ):
+        return None
+    copying = min(
+        1, sum(process.doing.get(what, 0) for what in ("computing", "read/file", "write/file"))
+    )
+    return Cause(
+        name="rewritten_file",
+        summary="after the last frame, +faststart rewrites the whole file, which takes up to "
+        f"{copying * (end_us - start_us) / 1e6:.1f} s",
+        remedy=ffmpeg_remedy(
+            "Replace -movflags +faststart with a fragmented MP4, or leave it out if the file is "
+            "not streamed",
+            "Some older players and editors cannot read fragments.",
+            "-movflags",
+            "+frag_keyframe+empty_moov",
+        ),
+        time_us=copying * (end_us - start_us),
+        run=scene.run,
+    )

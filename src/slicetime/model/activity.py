@@ -1,0 +1,98 @@
+"""What a command's processes were doing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+# A process that uses this much of a CPU is computing, whatever else it waits for.
+BUSY = 0.25
+WAITS = {
+    "write/stderr": "writing to stderr",
+    "write/pipe": "writing to a pipe",
+    "write/socket": "writing to a socket",
+    "write/file": "writing a file",
+    "write/device": "writing to a terminal or a device",
+    "stopped": "stopped",
+    "read/socket": "reading a socket",
+    "read/file": "reading a file",
+    "open": "opening a file or a named pipe",
+    "read/pipe": "reading a pipe",
+    "read/device": "reading a terminal or a device",
+}
+WORK = {"decode": "decoding", "video_filters": "filtering video", "audio": "working on audio"}
+
+
+class Tick(NamedTuple):
+    """One process, between two of the recorder's readings."""
+
+    from_us: int
+    to_us: int
+    pid: int
+    name: str
+    cpu_us: int
+    samples: int
+    doing: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Process:
+    """Over some stretch of time."""
+
+    pid: int
+    name: str
+    cpus: float
+    doing: Mapping[str, float]
+    """The share of the stretch in which any of its threads did each thing."""
+    peers: Mapping[str, int]
+    """For a wait on a pipe, the `pid` at its other end."""
+
+
+def processes_in(ticks: Sequence[Tick], start_us: int, end_us: int) -> list[Process]:
+    """The busiest first."""
+    cpu_us, doing = Counter[int](), defaultdict[int, Counter[str]](Counter)
+    names, peers = dict[int, str](), defaultdict[int, dict[str, int]](dict)
+    for tick in ticks:
+        inside_us = min(end_us, tick.to_us) - max(start_us, tick.from_us)
+        if inside_us <= 0:
+            continue
+        names[tick.pid] = tick.name
+        cpu_us[tick.pid] += tick.cpu_us * inside_us // (tick.to_us - tick.from_us)
+        for label, count in tick.doing.items():
+            what, peer = "/".join(label.split("/")[:2]), label.split("/")[2:]
+            doing[tick.pid][what] += count * inside_us // max(count, tick.samples, 1)
+            if peer and peer[0].isdecimal():
+                peers[tick.pid][what] = int(peer[0])
+    length_us = max(1, end_us - start_us)
+    return [
+        Process(
+            pid=pid,
+            name=names[pid],
+            cpus=used_us / length_us,
+            doing={what: min(1, us / length_us) for what, us in doing[pid].items()},
+            peers=peers[pid],
+        )
+        for pid, used_us in cpu_us.most_common()
+    ]
+
+
+def activity_of(process: Process, others: Iterable[Process]) -> str:
+    """Such as `computing` or `reading a pipe from curl`."""
+    wait = main_wait(process)
+    if process.cpus >= BUSY * (2 if wait else 1):
+        part = max(WORK, key=lambda each: process.doing.get(each, 0))
+        return WORK[part] if process.doing.get(part, 0) > 0.5 else "computing"
+    if wait is None:
+        return "asleep"
+    peer = next((each.name for each in others if each.pid == process.peers.get(wait)), None)
+    if not peer:
+        return WAITS[wait]
+    peer = f"another {peer}" if peer == process.name else peer
+    return (
+        WAITS[wait] + {"read/pipe": " from ", "write/pipe": " to "}.get(wait, ", a pipe to ") + peer
+    )
+
+
+def main_wait(process: Process) -> str | None:
+    """Threads idle in a read, but never in a write, so the order of `WAITS` decides."""
+    return next((what for what in WAITS if process.doing.get(what, 0) >= 0.4), None)

@@ -1,0 +1,164 @@
+"""A recorded command from its start to its exit, and the known causes of its slowness."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from slicetime.model.activity import (
+    BUSY,
+    Process,
+    Tick,
+    activity_of,
+    main_wait,
+    processes_in,
+)
+from slicetime.model.checks import check_text
+from slicetime.model.diagnosis import Remedy
+
+if TYPE_CHECKING:
+    from slicetime import Run
+
+STRETCHES = {
+    "before_first_picture": "before the first picture",
+    "encoding": "encoding",
+    "between_encodes": "between encodes",
+    "after_last_frame": "after the last frame",
+}
+# The status of `timeout`. From 129 on, a status is a signal's, or ffmpeg's after one.
+TIMED_OUT = 124
+
+
+class Stretch(NamedTuple):
+    kind: str
+    start_us: int
+    end_us: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Command:
+    """Times are on the trace's clock."""
+
+    start_us: int
+    end_us: int
+    runs: Sequence[Run]
+    status: int | None
+    """None unless the recording saw the command exit."""
+    _interrupted: bool = False
+    _ticks: Sequence[Tick] = field(repr=False)
+
+    @property
+    def wall_us(self) -> int:
+        return max(1, self.end_us - self.start_us)
+
+    @property
+    def was_killed(self) -> bool:
+        return self._interrupted or self.status in (TIMED_OUT, 255, *range(129, 160))
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """In order, and with no gap between them."""
+        found, until_us = list[Stretch](), self.start_us
+        for start_us, end_us in united(map(self.span_of, self.runs)):
+            kind = "between_encodes" if found else "before_first_picture"
+            found += Stretch(kind, until_us, start_us), Stretch("encoding", start_us, end_us)
+            until_us = end_us
+        return [
+            *found,
+            Stretch("after_last_frame" if found else "before_first_picture", until_us, self.end_us),
+        ]
+
+    def span_of(self, run: Run) -> tuple[int, int]:
+        """When it encoded. Samples begin a little late, and go on while an encoder hangs."""
+        start_us, end_us = run.start_us, run.start_us + run.wall_us
+        if not run.pipeline.work:
+            if (opened_us := run.settings.get("opened_us", "")).isdecimal():
+                start_us = max(self.start_us, min(start_us, int(opened_us)))
+            own = (
+                t for t in self._during(start_us, end_us) if str(t.pid) == run.settings.get("pid")
+            )
+            end_us = min(end_us, max((tick.to_us for tick in own if tick.cpu_us), default=end_us))
+        return start_us, max(start_us, end_us)
+
+    def pause_before(self, run: Run) -> tuple[int, int]:
+        """The stretch without any encode before this run."""
+        return self.stretches[self._place_of(run) - 1][1:]
+
+    def pause_after(self, run: Run) -> tuple[int, int]:
+        return self.stretches[self._place_of(run) + 1][1:]
+
+    def processes(self, start_us: int, end_us: int) -> list[Process]:
+        """Those that lived in this time, the busiest first."""
+        return processes_in(self._during(start_us, end_us), start_us, end_us)
+
+    def process_of(self, run: Run, start_us: int, end_us: int) -> Process | None:
+        """The one that runs this encoder."""
+        own = (p for p in self.processes(start_us, end_us) if str(p.pid) == run.settings.get("pid"))
+        return next(own, None)
+
+    def describe(self, start_us: int, end_us: int) -> str | None:
+        """What mattered most in this time, such as `ffmpeg is reading a pipe from curl`."""
+        every = self.processes(start_us, end_us)
+        by_pid, encoders = (
+            {each.pid: each for each in every},
+            {r.settings.get("pid") for r in self.runs},
+        )
+
+        def importance(process: Process) -> tuple[object, ...]:
+            wait = main_wait(process)
+            is_encoder = str(process.pid) in encoders
+            # A parent that reads its child's output only waits for that child.
+            is_telling = wait is not None and (
+                is_encoder or wait not in ("read/pipe", "read/device")
+            )
+            return process.cpus >= BUSY and process.cpus, is_telling, is_encoder, process.pid
+
+        if not (first := max(every, key=importance, default=None)):
+            return None
+        text = f"{first.name} is {activity_of(first, every)}"
+        peer = by_pid.get(first.peers.get(main_wait(first) or "", -1))
+        return (
+            f"{text}, which is {activity_of(peer, every)}" if peer and first.cpus < BUSY else text
+        )
+
+    def _place_of(self, run: Run) -> int:
+        encoding = self.stretches[1::2]
+        return 2 * max(0, bisect_right(encoding, run.start_us, key=attrgetter("start_us")) - 1) + 1
+
+    def _during(self, start_us: int, end_us: int) -> Sequence[Tick]:
+        first = bisect_right(self._ticks, start_us, key=attrgetter("to_us"))
+        return self._ticks[first : bisect_left(self._ticks, end_us, key=attrgetter("from_us"))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """Work or a wait that was not needed."""
+
+    name: str
+    summary: str
+    remedy: Remedy
+    """Its gain is worked out from `time_us`."""
+    time_us: float
+    """Of the command's wall time, what it accounts for."""
+    saves: Literal["about", "at_most", "nothing"] = "at_most"
+    """How much of that time the remedy saves. With `nothing` it cures a delay or a fault."""
+    run: Run | None = None
+    """The run that it was found in. Causes of one name, in several runs, are told as one."""
+
+    def __post_init__(self) -> None:
+        check_text(name=self.name, summary=self.summary)
+        if not (isinstance(self.remedy, Remedy) and self.time_us >= 0):
+            raise TypeError("a cause needs a Remedy, and a time_us that is not negative")
+
+
+def united(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start_us, end_us in sorted(spans):
+        if merged and start_us <= merged[-1][1]:
+            start_us, end_us = merged[-1][0], max(end_us, merged.pop()[1])
+        merged.append((start_us, end_us))
+    return merged

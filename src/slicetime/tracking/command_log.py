@@ -1,0 +1,78 @@
+"""Reading the `# slicetime enc=command` lines, in which the recorder tells of the processes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from urllib.parse import unquote
+
+from slicetime.model.activity import Tick
+from slicetime.model.command import Command
+from slicetime.reading.settings import Settings
+from slicetime.tracking.run import Run
+
+ENCODER = "command"
+# The recorder's last samples may come this long after the command's exit.
+SLACK_US = 1_000_000
+NUMBERS = ("from_us", "to_us", "pid", "cpu_us", "samples")
+
+
+class CommandLog:
+    def __init__(self) -> None:
+        self._ticks: list[Tick] = []
+        self._starts_us: list[int] = []
+        self._endings: list[tuple[int, int, bool]] = []
+
+    def add_settings(self, settings: Iterable[Settings]) -> None:
+        for own in (each for each in settings if each.encoder == ENCODER):
+            for _, pairs in groupby(
+                zip(own.lines.tolist(), own.keys, own.values, strict=True), itemgetter(0)
+            ):
+                self.add({key: value for _, key, value in pairs})
+
+    def add(self, line: Mapping[str, str]) -> None:
+        """A line that is cut short is passed over."""
+        with suppress(KeyError, ValueError):
+            if "started_us" in line:
+                self._starts_us.append(int(line["started_us"]))
+            elif "ended_us" in line:
+                self._endings.append(
+                    (int(line["ended_us"]), int(line["status"]), line["interrupted"] == "1")
+                )
+            else:
+                from_us, to_us, pid, cpu_us, samples = (int(line[name]) for name in NUMBERS)
+                pairs = (pair.split(":") for pair in line["doing"].split(",") if pair)
+                doing = {label: int(count) for label, count in pairs}
+                self._ticks.append(
+                    Tick(from_us, to_us, pid, unquote(line["name"]), cpu_us, samples, doing)
+                )
+
+    def command(self, runs: Sequence[Run]) -> Command | None:
+        """None unless the trace is of one recording, on the recorder's clock."""
+        ticks = sorted(self._ticks, key=attrgetter("from_us"))
+        if not ticks or len(self._starts_us) > 1 or len(self._endings) > 1:
+            return None
+        # An encoder that the command only suggested did not exist before the real one opened.
+        real = {run.settings.get("pid") for run in runs if "threads" in run.settings}
+        runs = [
+            r
+            for r in runs
+            if "pid" in r.settings and ("threads" in r.settings or r.settings["pid"] not in real)
+        ] or runs
+        first_us = min((run.start_us for run in runs), default=ticks[0].from_us)
+        last_us = max((run.start_us + run.wall_us for run in runs), default=ticks[-1].to_us)
+        start_us = self._starts_us[0] if self._starts_us else first_us
+        end_us, status, interrupted = (
+            *self._endings,
+            (max(last_us, ticks[-1].to_us), None, False),
+        )[0]
+        if first_us < start_us or last_us > end_us + SLACK_US:
+            return None
+        return Command(
+            start_us=start_us,
+            end_us=max(end_us, last_us),
+            runs=runs,
+            status=status,
+            _interrupted=interrupted,
+            _ticks=ticks,
+        )
