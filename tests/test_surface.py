@@ -10,7 +10,7 @@ import typer
 import slicetime as library
 from slicetime import cli, hooks
 from slicetime.experiment.scaling import Result
-from support import CASES, RECORDED, REPORTS
+from support import CASES, RECORDED, REPORTS, SAMPLES
 
 PINNED = Path(__file__).with_name("surface.txt")
 # Their keys are data: the names of settings, phases and frame types.
@@ -30,7 +30,8 @@ def python_names():
         yield f"python {name}"
         if inspect.isfunction(value) or dataclasses.is_dataclass(value):
             yield from parameters(f"python {name}", value)
-    yield from (f"python Run.{name}" for name in vars(library.Run) if not name.startswith("_"))
+    for owner in (library.Run, library.Command):
+        yield from (f"python {owner.__name__}.{n}" for n in vars(owner) if not n.startswith("_"))
     for name in filter(lambda name: name.startswith("slicetime_"), vars(hooks)):
         yield f"hook {name}"
         yield from parameters(f"hook {name}", getattr(hooks, name))
@@ -57,6 +58,7 @@ def data_names(slicetime):
     trace, other = RECORDED / "cpu.log", RECORDED / "lookahead.log"
     commands = [["stats", trace], ["diagnose", trace, "--fps", 60], ["compare", trace, other]]
     commands += [["predict", trace], ["diagnose", CASES / "ladder_ffmpeg5.log.xz"]]
+    commands += [["diagnose", SAMPLES / "commands/seek_after_input.log.xz"]]
     for command in commands:
         yield from keys(f"json {command[0]}", slicetime(*command, "--json").json)
     watched = slicetime("watch", CASES / "live_healthy.log.xz", "--json").out.splitlines()[-1]

@@ -40,7 +40,7 @@ def test_the_tightest_cgroup_quota_is_found(membership, mount, files, cpus):
 def test_of_the_command_only_what_a_remedy_needs_is_kept():
     command = "/bin/ffmpeg -i a -c:v libx264 -preset:v slow -x264-params old=1 -pass 1 -x264-params"
     assert command_settings([*command.split(), 'a=1:b="c d"', "rtmp://host/secret"]) == {
-        **{"program": "ffmpeg", "given_options": "pass", "given_preset": "slow"},
+        **{"program": "ffmpeg", "given_options": "pass,network", "given_preset": "slow"},
         "given_params": "a=1:b=%22c%20d%22",
     }
 

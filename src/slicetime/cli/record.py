@@ -72,7 +72,7 @@ def _print_hang(activity: str) -> None:
     for line in activity.splitlines():
         log.add(dict(pair.split("=", 1) for pair in line.split()[2:]))
     if (command := log.command([])) and command.was_killed and command.wall_us > HANG_US:
-        doing = command.describe(command.end_us - command.wall_us // 2, command.end_us)
+        doing = command.describe(command.start_us, command.end_us)
         console.note(
             f"killed after {lasting(command.wall_us)} with no picture for x264, while {doing}"
         )

@@ -43,7 +43,7 @@ class Process:
     name: str
     cpus: float
     doing: Mapping[str, float]
-    """The share of the stretch in which any of its threads did each thing."""
+    """The share of the stretch in which it was `alive`, and in which a thread did each thing."""
     peers: Mapping[str, int]
     """For a wait on a pipe, the `pid` at its other end."""
 
@@ -58,6 +58,7 @@ def processes_in(ticks: Sequence[Tick], start_us: int, end_us: int) -> list[Proc
             continue
         names[tick.pid] = tick.name
         cpu_us[tick.pid] += tick.cpu_us * inside_us // (tick.to_us - tick.from_us)
+        doing[tick.pid]["alive"] += inside_us * bool(tick.samples)
         for label, count in tick.doing.items():
             what, peer = "/".join(label.split("/")[:2]), label.split("/")[2:]
             doing[tick.pid][what] += count * inside_us // max(count, tick.samples, 1)
@@ -95,4 +96,6 @@ def activity_of(process: Process, others: Iterable[Process]) -> str:
 
 def main_wait(process: Process) -> str | None:
     """Threads idle in a read, but never in a write, so the order of `WAITS` decides."""
-    return next((what for what in WAITS if process.doing.get(what, 0) >= 0.4), None)
+    return next(
+        (what for what in WAITS if process.doing.get(what, 0) > 0.4 * process.doing["alive"]), None
+    )

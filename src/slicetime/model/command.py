@@ -31,6 +31,7 @@ STRETCHES = {
 }
 # The status of `timeout`. From 129 on, a status is a signal's, or ffmpeg's after one.
 TIMED_OUT = 124
+IDLE_READS = ("read/pipe", "read/device")
 
 
 class Stretch(NamedTuple):
@@ -108,14 +109,20 @@ class Command:
             {r.settings.get("pid") for r in self.runs},
         )
 
+        workers = {each.pid for each in self.processes(self.start_us, self.end_us) if each.cpus}
+
         def importance(process: Process) -> tuple[object, ...]:
-            wait = main_wait(process)
-            is_encoder = str(process.pid) in encoders
-            # A parent that reads its child's output only waits for that child.
-            is_telling = wait is not None and (
-                is_encoder or wait not in ("read/pipe", "read/device")
+            wait, is_encoder = main_wait(process), str(process.pid) in encoders
+            # Many a process idles in a read from its child, or from the terminal.
+            is_telling = wait is not None and (is_encoder or wait not in IDLE_READS)
+            return (
+                process.cpus >= BUSY and process.cpus,
+                process.doing["alive"] > 0.5,
+                is_telling,
+                is_encoder,
+                process.pid in workers and wait == "read/pipe",
+                process.pid,
             )
-            return process.cpus >= BUSY and process.cpus, is_telling, is_encoder, process.pid
 
         if not (first := max(every, key=importance, default=None)):
             return None

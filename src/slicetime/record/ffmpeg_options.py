@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 VIDEO_GRAPHS = ("vf", "filter", "filter_complex", "lavfi")
-OUTPUT_OPTIONS = ("pix_fmt", "profile", "r", "s", "force_key_frames")
+OUTPUT_OPTIONS = ("pix_fmt", "profile", "r", "s", "force_key_frames", "shortest")
 SEGMENT_SECONDS = {
     "hls": ("hls_time", 2),
     "segment": ("segment_time", 2),

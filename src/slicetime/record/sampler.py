@@ -65,7 +65,7 @@ class Sampler:
     @property
     def has_little_to_add(self) -> bool:
         """Beside the probe, samples only explain the application, which may hardly matter."""
-        return not self.writes_spans and self._in_x264[True] >= 2 * max(1, self._in_x264[False])
+        return not self.writes_spans and self._in_x264[True] >= 2 * max(3, self._in_x264[False])
 
     def sample(self, now_us: int) -> None:
         if not any(each.x264 for each in self.encoders) and proc.thread_count(self.pid) != len(

@@ -15,6 +15,7 @@ IN_A_RUN: tuple[Callable[[Scene], Cause | None], ...] = (
     wasted_work.no_simd,
     wasted_work.unasked_444,
     wasted_work.pixel_conversion,
+    wasted_work.audio_outlasts_video,
     wasted_work.rewritten_file,
     live_faults.input_analysis,
     live_faults.distant_keyframes,
@@ -24,6 +25,7 @@ IN_A_RUN: tuple[Callable[[Scene], Cause | None], ...] = (
 # These say why x264 waits for the application, and their remedies replace the general ones.
 OF_THE_APPLICATION = (
     "looped_still",
+    "audio_outlasts_video",
     "pixel_conversion",
     "slow_feeder",
     "slow_reader",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slicetime import Cause, Command, Process, Remedy, Run
+from slicetime import Cause, Command, Process, Remedy, Run, stalls
 from slicetime_plugins.x264.hosts.arguments import arguments_for, ffmpeg_remedy
 from slicetime_plugins.x264.measure.caller import Caller
 from slicetime_plugins.x264.measure.scene import Scene
@@ -112,13 +112,19 @@ def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | No
     peer = scene.processes.get(own.peers.get(wait, -1)) if own else None
     if not (own and peer) or own.doing[wait] < MUCH or scene.is_paced:
         return None
+    if scene.command.was_killed and stalls(scene.run)["duration_us"].sum() > scene.run.wall_us / 2:
+        return None  # That is a hang.
     return (own, peer, own.doing[wait]) if scene.figures.shares["application"] >= MUCH else None
 
 
 def _use(process: Process) -> str:
     if 0.85 <= process.cpus <= 1.1:
         return f"fills one CPU ({process.cpus:.2f})"
-    return f"uses {process.cpus:.2f} CPUs"
+    is_remote = (
+        process.cpus < MUCH
+        and process.doing.get("read/socket", 0) + process.doing.get("write/socket", 0) > 0.5
+    )
+    return "waits for the network" if is_remote else f"uses {process.cpus:.2f} CPUs"
 
 
 def _shared_cpus(scene: Scene) -> Cause | None:

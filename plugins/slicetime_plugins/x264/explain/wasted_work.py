@@ -12,7 +12,16 @@ SEEK_US = 200_000
 MANY_REPEATS = 0.4
 # With any other filter, the pictures of a still may differ, or its repeats be meant.
 PLAIN_FILTERS = {"scale", "format", "pad", "crop", "setsar", "setdar", "fps", "null"}
-MAKE_PICTURES = {"color", "loop", "tpad", "zoompan", "overlay", "concat", "setpts", "script"}
+MAKE_PICTURES = {
+    "yadif",
+    "bwdif",
+    "w3fdif",
+    "estdif",
+    "separatefields",
+    "minterpolate",
+    "framerate",
+}
+MAKE_PICTURES |= {"color", "loop", "tpad", "zoompan", "overlay", "concat", "setpts", "script"}
 # Without SIMD, x264 takes from three to eight times as long. 4:4:4 has twice the samples of 4:2:0.
 MOST_SAVED_BY_SIMD, MOST_SAVED_BY_420 = 7 / 8, 1 / 2
 
@@ -82,9 +91,6 @@ def looped_still(scene: Scene) -> Cause | None:
     )
     if not given.has("loop") or given.filter_names - PLAIN_FILTERS or is_read_seldom:
         return None
-    figures, waited_us = scene.figures, scene.application_us("decode", "video_filters", "read")
-    # Where the decoder has threads of its own, it takes CPU time from x264 instead.
-    outside = (figures.application_cpu or 0) / max(1, figures.process_cpu or 0)
     rate = f"-r {fps:.5g}" if fps else "-r with the output's rate"
     return Cause(
         name="looped_still",
@@ -95,7 +101,7 @@ def looped_still(scene: Scene) -> Cause | None:
             "-framerate",
             "1",
         ),
-        time_us=max(waited_us, outside * scene.run.wall_us * (not scene.is_paced)),
+        time_us=max(scene.application_us("decode", "video_filters", "read"), scene.outside_cpu_us),
         run=scene.run,
     )
 
@@ -143,18 +149,51 @@ def unasked_444(scene: Scene) -> Cause | None:
 def pixel_conversion(scene: Scene) -> Cause | None:
     if not scene.setup.only_converts or scene.setup.given.has("loop"):
         return None
+    doing = scene.process.doing if scene.process else {}
+    is_most = doing.get("video_filters", 0) > max(0.5, 2 * doing.get("decode", 0))
+    cost_us = max(scene.application_us("video_filters"), scene.outside_cpu_us * is_most)
     # Most commands convert a little, and nobody wants to hear of that.
-    if (waited_us := scene.application_us("video_filters")) < scene.run.wall_us / 4:
+    if cost_us < 0.4 * scene.run.wall_us:
         return None
     return Cause(
         name="pixel_conversion",
-        summary=f"x264 waits {waited_us / scene.run.wall_us:.0%} of the time for a conversion of "
+        summary=f"{cost_us / scene.run.wall_us:.0%} of the time goes to a conversion of "
         "the pixel format, which ffmpeg inserted",
         remedy=ffmpeg_remedy(
             "Have the source deliver the encoder's pixel format, such as yuv420p or nv12",
             "That costs the encode nothing.",
         ),
-        time_us=waited_us,
+        time_us=cost_us,
+        run=scene.run,
+    )
+
+
+def audio_outlasts_video(scene: Scene) -> Cause | None:
+    command, first = scene.command, scene.first
+    end_us = command.pause_after(scene.run)[1]
+    # FFmpeg before 7 flushes x264 only when the audio has ended too.
+    is_short = first is not None and first.run is scene.run and len(first.caller.pictures_us)
+    start_us = (
+        scene.run.start_us + int(first.caller.pictures_us[-1])
+        if first and is_short
+        else command.span_of(scene.run)[1]
+    )
+    if end_us - start_us < max(1e6, command.wall_us / 4) or scene.setup.given.has("shortest"):
+        return None
+    process = command.process_of(scene.run, start_us, end_us)
+    timed = scene.setup.application_us["audio"] / (end_us - start_us)
+    if not process or max(process.doing.get("audio", 0), timed) < 0.5:
+        return None
+    return Cause(
+        name="audio_outlasts_video",
+        summary=f"ffmpeg goes on with the audio for {(end_us - start_us) / 1e6:.1f} s after the "
+        "last picture",
+        remedy=ffmpeg_remedy(
+            "If the audio is longer than the video, or endless, end with the video",
+            "The rest of the audio is cut off.",
+            "-shortest",
+        ),
+        time_us=end_us - start_us,
         run=scene.run,
     )
 

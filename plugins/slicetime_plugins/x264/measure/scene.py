@@ -48,6 +48,12 @@ class Scene:
         """The wall time that x264's own work accounts for. A live source leaves none to save."""
         return 0 if self.is_paced else self.run.wall_us * (1 - self.figures.shares["application"])
 
+    @property
+    def outside_cpu_us(self) -> float:
+        """The wall time that other work accounts for, where it takes CPUs from x264."""
+        share = (self.figures.application_cpu or 0) / max(1, self.figures.process_cpu or 0)
+        return 0 if self.is_paced else share * self.run.wall_us
+
     def application_us(self, *parts: str) -> float:
         """The wall time in which x264 waited for these parts of the application."""
         share = self.figures.shares["application"]

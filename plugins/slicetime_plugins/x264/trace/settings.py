@@ -15,6 +15,8 @@ NUMBER = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?")
 CROWD = 0.5
 # With less than this part of the CPUs idle, a machine is full: hand-overs always leave some.
 SPARE = 0.15
+# A shared virtual machine loses up to this part of its CPUs' time as a matter of course.
+USUAL_THEFT = 0.25
 OTHERS, COMMAND, HYPERVISOR = (
     "other programs",
     "the command's other processes",
@@ -73,7 +75,7 @@ class MachineLoad:
         return {
             OTHERS: self.cpu_others,
             COMMAND: self.cpu_command * is_full,
-            HYPERVISOR: self.cpu_stolen,
+            HYPERVISOR: self.cpu_stolen * (self.cpu_stolen > USUAL_THEFT * self.cpus),
         }
 
 
