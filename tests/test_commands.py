@@ -39,7 +39,7 @@ def names(found):
     [
         ("seek_after_input", "late_seek", "decodes 290 s", "-ss 290"),
         ("seek_after_input_static", "late_seek", "before -i", "-ss 290"),
-        ("late_trim", "late_seek", "trim filter", "-ss 150"),
+        ("late_trim", "late_seek", "take 150 s off every time", "-ss 150"),
         ("input_probing", "input_analysis", "5.2 s pass", "-analyzeduration 100000"),
         (
             "duplicated_to_1000fps",
@@ -57,6 +57,8 @@ def names(found):
         ("slow_reader", "slow_reader", "xz reads the output", ""),
         ("renderer_shares_cpus", "shared_cpus", "shares full CPUs", "-preset veryfast"),
         ("renderer_shares_cpus_ffmpeg6", "shared_cpus", "python3", "-preset veryfast"),
+        ("slow_server", "blocked_output", "write to a socket", ""),
+        ("second_step_hangs", "stuck", "-y if it asks", ""),
         ("many_short_encodes", "short_encodes", "12 short encodes", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
         ("input_never_closed", "stuck", "Close ffmpeg's input", ""),
@@ -113,6 +115,26 @@ def test_a_cause_needs_its_evidence_and_a_cost(command, name, changes):
     assert names(command(name, *changes)) == []
 
 
+@pytest.mark.parametrize(
+    ("options", "change", "arguments"),
+    [
+        ("inputs", "Move -ss 290 before each -i", ["-ss", "290"]),
+        ("to", "take 290 s off every time after it: -ss, -to", ["-ss", "290"]),
+        ("seeks", "added to any -ss that is there", None),
+    ],
+)
+def test_a_seek_is_moved_with_all_that_depends_on_it(command, options, change, arguments):
+    remedy = command("seek_after_input", "given_seek", f"given_options={options} given_seek")[
+        "remedies"
+    ][0]
+    assert (change in remedy["change"], remedy["ffmpeg"]) == (True, arguments)
+
+
+def test_a_ladder_on_full_cpus_is_not_blamed_on_its_input(slicetime):
+    text = slicetime("diagnose", trace("healthy_ladder")).out
+    assert ("bottleneck: cpu" in text, "the disk" in text) == (True, False)
+
+
 def test_a_long_rewrite_after_the_last_frame(command):
     text = text_of(trace("healthy_plain"))
     pid, end_us = re.search(r" pid=(\d+)", text)[1], int(re.search(r"ended_us=(\d+)", text)[1])
@@ -136,7 +158,7 @@ def test_time_that_no_cause_explains_is_still_told(command):
 def test_a_plugins_cause_is_ranked_with_the_others(command):
     plugin = "--plugin", ROOT / "plugins/example/slicetime_example/sleeps_first.py"
     found = command("late_source", plugin=plugin)
-    assert [each["change"] for each in found["remedies"]][0] == "Take out the sleep"
+    assert found["remedies"][0]["change"] == "Take out the sleep"
     assert found["remedies"][0]["gain_at_most"] == pytest.approx(0.82 / 0.18, rel=0.05)
 
 
@@ -198,9 +220,16 @@ def test_the_page_and_the_charts_show_the_command(slicetime, write):
 @pytest.mark.parametrize(
     ("words", "settings"),
     [
-        ("-ss 9 -i a out.mp4", {}),
-        ("-i a -ss 1:02:03.5 b.mp4 -ss 5000 c.mp4", {"given_seek": "3723.5"}),
-        ("-ss 3 -i a -i b -ss 90000ms c.mp4", {"given_seek": "90"}),
+        ("-ss 9 -i a out.mp4", {"given_options": "seeks"}),
+        ("-i a -ss 5 -to 7 b", {"given_seek": "5", "given_options": "to"}),
+        (
+            "-i a -ss 1:02:03.5 b.mp4 -ss 5000 c.mp4",
+            {"given_seek": "3723.5", "given_options": "seeks"},
+        ),
+        (
+            "-ss 3 -i a -i b -ss 90000ms c.mp4",
+            {"given_seek": "90", "given_options": "seeks,inputs"},
+        ),
         ("-pix_fmt rgb24 -r 5 -i - -profile:a aac_low a.mp4", {}),
         ("-i a -pix_fmt:v:0 yuv444p a.mp4", {"given_options": "pix_fmt"}),
         ("-i a -f hls a", {"given_segment": "2"}),

@@ -13,7 +13,8 @@ REMEDIES = {
     "write/pipe": "Keep reading the pipe that {} writes to, and close it when you are done",
     "write/socket": "Check the server that {} sends to, and set a timeout (ffmpeg: -rw_timeout)",
     "read/socket": "Check the source that {} reads, and set a timeout (ffmpeg: -rw_timeout)",
-    "read/pipe": "Close {}'s input after the last picture, in every process that holds the pipe",
+    "read/pipe": "Close {}'s input after the last picture, or give ffmpeg -y if it asks to "
+    "overwrite",
     "stopped": "Do not let {} read the terminal from the background (ffmpeg: -nostdin)",
 }
 
@@ -29,17 +30,16 @@ def slicetime_causes(command: Command) -> Iterator[Cause]:
     # The first part may share a reading with the encoding before it.
     settled_us = (start_us + end_us) // 2
     process = command.process_of(run, settled_us, end_us)
+    every = command.processes(settled_us, end_us)
+    if not process and command.was_killed and sum(each.cpus for each in every) <= IDLE:
+        # The encode is over, and a later step hangs.
+        process = max(every, key=lambda each: (each.doing["alive"] > 0.5, each.pid), default=None)
     if end_us - start_us < LEAST_US or not process or process.cpus > IDLE:
         return
     waits = [what for what in REMEDIES if process.doing.get(what, 0) > 0.5]
     if command.was_killed or waits:
-        ending = (
-            "it was killed"
-            if command.was_killed
-            else "it was killed or gave up"
-            if _is_unfinished(run)
-            else "it ended"
-        )
+        unasked = "it was killed or gave up" if _is_unfinished(run) else "it ended"
+        ending = "it was killed" if command.was_killed else unasked
         change = REMEDIES[waits[0]] if waits else "Find what {} waits for, as with strace -f -p"
         yield Cause(
             name="stuck",

@@ -46,7 +46,7 @@ def test_each_mode_is_complete_and_leaves_the_bitstream_alone(mode):
     arguments, slices_per_frame, order = MODES[mode]
     done = recorded(*ENCODE, *arguments)
     assert done.stdout == subprocess.check_output([*ENCODE, *arguments], text=True)
-    assert done.stderr.startswith("slicetime: run 1: 30 frames")
+    assert "run 1: 30 frames" in done.stderr
     assert done.stderr.count("\n") == 1
     run = load("run.log")
     assert_complete(run, slices_per_frame, order)

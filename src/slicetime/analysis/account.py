@@ -41,7 +41,9 @@ class Usage:
 @dataclass(frozen=True)
 class Account:
     command: Command
-    summary: str
+    finding: str | None
+    """What takes the time, if that is not simply the encoding."""
+    bottleneck: str
     shares: dict[str, Share]
     usages: list[Usage]
     causes: list[Cause]
@@ -49,6 +51,10 @@ class Account:
     """With gains for the whole command."""
     leads: bool
     """Whether it tells more than the verdicts on the runs do."""
+
+    @property
+    def summary(self) -> str:
+        return self.finding or self.bottleneck
 
 
 @dataclass(frozen=True)
@@ -67,33 +73,34 @@ def account_of(results: Results) -> Account | None:
     causes, shares = _merged(notable_causes(origin)), shares_of(command)
     idle = max((kind for kind in shares if kind != "encoding"), key=lambda kind: shares[kind].us)
     savings = [_Saving(c.remedy, c.time_us, c.saves, is_known_cause=True) for c in causes]
-    taken = {_option_of(each.remedy) for each in causes} - {None}
-    savings += (s for s in _savings_in_runs(results, command) if _option_of(s.remedy) not in taken)
+    taken = {_subject_of(each.remedy) for each in causes}
+    savings += (s for s in _savings_in_runs(results, command) if _subject_of(s.remedy) not in taken)
     unexplained_us = shares[idle].us - sum(c.time_us for c in causes)
     if unexplained_us >= max(LONG_US, LARGE_SHARE * command.wall_us):
         change = f"Shorten the time {STRETCHES[idle]}, in which {shares[idle].activity}"
         savings.append(_Saving(Remedy(change=change), shares[idle].us, "at_most", True))
     is_steady = 2 * _steady_us(command) > command.wall_us
-    summary = _bottleneck(results)
+    finding = None
     if not is_steady and shares[idle].us >= max(LEAST_US, LARGE_SHARE * command.wall_us):
         share = shares[idle].us / command.wall_us
-        summary = (
+        finding = (
             f"{lasting(shares[idle].us)} ({share:.0%}) pass {STRETCHES[idle]}, while "
             f"{shares[idle].activity}"
         )
     ranked = sorted(savings, key=lambda s: (s.saves == "at_most" and not s.is_known_cause, -s.us))
     first = next((s for s in ranked if s.is_known_cause), None)
     if causes and first and first.remedy is causes[0].remedy:
-        summary = causes[0].summary
+        finding = causes[0].summary
     remedies = [_with_gain(each, command) for each in ranked]
     return Account(
         command=command,
-        summary=summary,
+        finding=finding,
+        bottleneck=_bottleneck(results),
         shares=shares,
         usages=_usages(command),
         causes=causes,
         remedies=[r for r in remedies if (r.gain or r.gain_at_most or 1) >= Remedy.WORTHWHILE],
-        leads=bool(causes) or not is_steady,
+        leads=bool(causes or finding) or (not is_steady and command.wall_us >= LONG_US),
     )
 
 
@@ -182,8 +189,9 @@ def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
         yield _Saving(remedy, saved_us * max(1, stand_for), saves)
 
 
-def _option_of(remedy: Remedy) -> str | None:
-    return next((words[0] for _, words in sorted(remedy.arguments.items()) if words), None)
+def _subject_of(remedy: Remedy) -> str:
+    """Two remedies that set one option are the same."""
+    return next((words[0] for _, words in sorted(remedy.arguments.items()) if words), remedy.change)
 
 
 def _with_gain(saving: _Saving, command: Command) -> Remedy:
@@ -203,7 +211,11 @@ def _usages(command: Command) -> list[Usage]:
         cpu_us[each.name] += round(each.cpus * command.wall_us)
     _, *span = max(command.stretches[1::2], key=lambda each: each.end_us - each.start_us)
     encoding = command.processes(*span)
-    activities = {each.name: activity_of(each, encoding) for each in reversed(encoding)}
+    activities = {
+        each.name: activity_of(each, encoding)
+        for each in reversed(encoding)
+        if each.doing["alive"] > 0.2
+    }
     return [
         Usage(name, counts[name], us, activities.get(name, "")) for name, us in cpu_us.most_common()
     ]

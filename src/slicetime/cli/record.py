@@ -87,10 +87,16 @@ def _verdicts(trace: Path) -> list[str]:
 
     runs = load_runs(trace)
     results = [(run, diagnosis_of(run, Question(brief=True))) for run in longest(runs)]
-    if (account := account_of(results)) and (account.leads or len(runs) > MAX_IN_FULL):
-        return [f"{headline(account)}; {account.summary}"]
     since = " (since the last rotation)" * ("continued" in runs[0].settings)
-    return [verdict_line(*result) + since for result in results]
+    lines = [verdict_line(*result) + since for result in results]
+    if not (account := account_of(results)):
+        return lines
+    opening = f"the command: {headline(account)}"
+    if len(runs) > MAX_IN_FULL:
+        return [f"{opening}; {account.summary}"]
+    if account.leads:
+        lines[0] = "; ".join(filter(None, [opening, account.finding, lines[0]]))
+    return lines
 
 
 def _print_verdicts(trace: Path, method: str) -> None:

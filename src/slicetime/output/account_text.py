@@ -83,7 +83,7 @@ def stretch_rows(account: Account) -> list[list[str]]:
 
 
 def process_rows(account: Account) -> list[list[str]]:
-    """Those that used a CPU at all."""
+    """Those that used a CPU at all, or are to blame."""
     wall_us = account.command.wall_us
     rows = [
         [
@@ -93,7 +93,7 @@ def process_rows(account: Account) -> list[list[str]]:
             each.activity,
         ]
         for each in account.usages[:MAX_ROWS]
-        if each.cpu_us >= wall_us / 200
+        if each.cpu_us >= wall_us / 200 or each.name in account.summary.split()
     ]
     return [["process", "CPU time", "CPUs", "while encoding"], *rows] if rows else []
 

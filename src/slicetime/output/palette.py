@@ -14,8 +14,8 @@ def ink_on(colour: str) -> str:
 
 
 STRETCH_COLOURS = {
-    "before_first_picture": "#E69F00",
-    "encoding": "#0072B2",
-    "between_encodes": "#9a9a9a",
-    "after_last_frame": "#CC79A7",
+    "before_first_picture": "#DDCC77",
+    "encoding": "#4A5A6A",
+    "between_encodes": "#88CCBB",
+    "after_last_frame": "#AA88CC",
 }

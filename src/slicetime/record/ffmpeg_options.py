@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 VIDEO_GRAPHS = ("vf", "filter", "filter_complex", "lavfi")
-OUTPUT_OPTIONS = ("pix_fmt", "profile", "r", "s", "force_key_frames", "shortest")
+OUTPUT_OPTIONS = ("pix_fmt", "profile", "r", "s", "force_key_frames", "shortest", "to")
 SEGMENT_SECONDS = {
     "hls": ("hls_time", 2),
     "segment": ("segment_time", 2),
@@ -62,6 +62,8 @@ def noted(words: Sequence[str]) -> list[str]:
     facts = {
         **{name: name in given for name in OUTPUT_OPTIONS},
         "rgb": "libx264rgb" in outputs,
+        "seeks": "ss" in inputs or len(given.get("ss", [])) > 1,
+        "inputs": len(inputs.get("i", [])) > 1,
         "loop": "1" in inputs.get("loop", []),
         "faststart": "faststart" in "".join(given.get("movflags", [])),
         "network": any(re.match(r"(rtmps?|rtsp|rtp|srt|udp|rist)://", word) for word in outputs),

@@ -65,8 +65,10 @@ class Observer:
         self._processes: dict[int, _Process] = {}
         self._calling: set[str] = set()
         self._patient = patient
+        # In this order, as the command's own children hold its pipes too.
+        pipeline = pipes.pipeline_around(root)
         self._family.refresh()
-        self._neighbours = pipes.pipeline_around(root) - self._family.members
+        self._neighbours = pipeline - self._family.members
         older = self._neighbours | (set() if started_us else self._family.members)
         self._activity = Activity(started_us or now_us(), older)
         self.unwritten = [settings_line(COMMAND, {"started_us": started_us})] if started_us else []
@@ -176,10 +178,8 @@ class Observer:
         if encoders and (process.first_seen_s is None or has_pool > process.has_pool):
             process.has_pool = has_pool
             process.first_seen_s = self._since_s = self._due_s = time.monotonic()
-            process.load, maps = (
-                Load(sampler.pid, self._activity.cpu_us),
-                proc.text_of(f"/proc/{sampler.pid}/maps"),
-            )
+            process.load = Load(sampler.pid, self._activity.cpu_us)
+            maps = proc.text_of(f"/proc/{sampler.pid}/maps")
             process.is_preloaded = bool(self._library) and self._library in maps
             process.settings = self._sampled_settings(sampler, process.load)
             process.has_shared_x264 = (

@@ -16,7 +16,7 @@ FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000
 # Spans are cut this often, so that a trace that is read as it grows, or is cut off, has them.
 SPAN_US = 1_000_000
 # An encoder's thread that has used this much CPU time has got its first picture.
-BEGUN_US = 5000
+BEGUN_US = 1000
 CALLER_NAME = re.compile(r"enc[\d:]+libx26")
 IN_X264 = ("caller_waits_for_workers", "caller_waits_for_lookahead", "caller_in_x264")
 
@@ -134,7 +134,7 @@ class Sampler:
         if any(name.startswith(("vf#", "fc")) for name in self.threads.names.values()):
             return False  # It names its threads, and has not yet named one for an encoder.
         usage = proc.usage_of(self.pid)
-        return uses_x264(self.command) and usage is not None and usage.own_us > 20 * BEGUN_US
+        return uses_x264(self.command) and usage is not None and usage.own_us > 100 * BEGUN_US
 
     def _discover(self, states: dict[int, State], now_us: int) -> None:
         for encoder in list(self.encoders):

@@ -66,6 +66,8 @@ class CommandLog:
             *self._endings,
             (max(last_us, ticks[-1].to_us), None, False),
         )[0]
+        if status is None and end_us < last_us + SLACK_US:
+            end_us = last_us
         if first_us < start_us or last_us > end_us + SLACK_US:
             return None
         return Command(

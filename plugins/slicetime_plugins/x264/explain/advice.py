@@ -110,7 +110,7 @@ def _application(figures: Figures, split: Split | None, *, paced: bool) -> Itera
             "This recording cannot tell decoding, video filters and audio apart. Leave out the "
             "audio (ffmpeg: -an), and then each filter, and see which makes it faster."
         )
-    else:
+    elif not figures.other_encoders:
         yield (
             "The application sleeps between calls. Unless a live source sets the pace, speed up "
             "what it waits for: the disk, the network, or a program at either end of a pipe."

@@ -1,5 +1,6 @@
 """A run's whole diagnosis."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -22,6 +23,7 @@ from slicetime_plugins.x264.measure.thread_use import MIN_FRAMES
 from slicetime_plugins.x264.measure.whole_run import Survey, survey_of
 from slicetime_plugins.x264.simulate.replay import PLAUSIBLE, Model, model_of
 from slicetime_plugins.x264.trace.pipeline import X264
+from slicetime_plugins.x264.trace.settings import SPARE
 from slicetime_plugins.x264.words import counted
 
 # On a full machine the application can take this much of the time, and not be the bottleneck.
@@ -53,10 +55,15 @@ def diagnose(
         else None
     )
 
+    is_full = (steady.process_cpu or 0) >= (1 - SPARE) * (setup.machine.capacity or math.inf)
+    if bottleneck == "application" and steady.other_encoders and is_full and not (held_by or paced):
+        # Its application's time is largely the other encoders' calls.
+        bottleneck = "cpu"
+
     summary = evidence.summary(bottleneck, steady, setup, model, split)
     if verdict.tied_with:
         summary += f"; a near tie with {verdict.tied_with}"
-    bottleneck, summary, unexplained = as_explained(causes, bottleneck, summary, split)
+    bottleneck, summary, known = as_explained(causes, bottleneck, summary)
     if held_by:
         summary = f"it waits for run {held_by}, which holds the job back"
     elif live and paced and bottleneck == "application":
@@ -89,7 +96,9 @@ def diagnose(
     if survey.first.run is run:
         advised[:0] = (f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller))
     faster = (
-        [] if paced or held_by else _remedies(survey, trusted, bottleneck, notable and unexplained)
+        []
+        if paced or held_by
+        else _remedies(survey, trusted, bottleneck, None if known else notable)
     )
     held, fps = held_pictures(survey.first.caller), live.fps if live else steady.fps
     speed = f"{live.fps:.4g} fps" if live else "this speed"
@@ -98,7 +107,7 @@ def diagnose(
         summary=summary,
         shares=steady.shares,
         evidence=facts + ([model.self_check] if model else []),
-        remedies=sooner + faster,
+        remedies=[*filter(None, [known]), *sooner, *faster],
         advice=advised,
         top_fps=min(survey.ceilings_fps.values(), default=None) if paced else steady.fps,
         limits_job=job is not None and job.limited_by == run.number,

@@ -1,10 +1,10 @@
 """The table of known causes. Each is a function that gives its `Cause`, or None."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from slicetime import Cause, Command, Run
+from slicetime import Cause, Command, Remedy, Run
 from slicetime_plugins.x264.explain import live_faults, neighbours, wasted_work
-from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.scene import Scene
 from slicetime_plugins.x264.trace.settings import Setup
 
@@ -21,6 +21,7 @@ IN_A_RUN: tuple[Callable[[Scene], Cause | None], ...] = (
     live_faults.distant_keyframes,
     neighbours.slow_feeder,
     neighbours.slow_reader,
+    neighbours.blocked_output,
 )
 # These say why x264 waits for the application, and their remedies replace the general ones.
 OF_THE_APPLICATION = (
@@ -29,6 +30,7 @@ OF_THE_APPLICATION = (
     "pixel_conversion",
     "slow_feeder",
     "slow_reader",
+    "blocked_output",
     "shared_cpus",
 )
 
@@ -40,11 +42,17 @@ def causes_in(command: Command, runs: Sequence[Run]) -> list[Cause]:
 
 
 def as_explained(
-    causes: Sequence[Cause], bottleneck: str, summary: str, split: Split | None
-) -> tuple[str, str, Split | None]:
-    """A run's verdict in the light of its causes, and the split if that still needs a remedy."""
+    causes: Sequence[Cause], bottleneck: str, summary: str
+) -> tuple[str, str, Remedy | None]:
+    """A run's verdict in the light of its causes, and any remedy for the application's time."""
     if not (cause := next((each for each in causes if each.name in OF_THE_APPLICATION), None)):
-        return bottleneck, summary, split
-    if cause.name == "shared_cpus":
-        return "cpu", cause.summary, None
-    return bottleneck, cause.summary if bottleneck == "application" else summary, None
+        return bottleneck, summary, None
+    bottleneck = "cpu" if cause.name == "shared_cpus" else bottleneck
+    tells = cause.name == "shared_cpus" or bottleneck == "application"
+    left_us = cause.run.wall_us - cause.time_us if cause.run else 0
+    bound = cause.time_us / left_us if left_us > 0 else None
+    return (
+        bottleneck,
+        cause.summary if tells else summary,
+        replace(cause.remedy, gain_at_most=bound),
+    )

@@ -12,6 +12,10 @@ from slicetime_plugins.x264.trace.settings import SPARE, Setup
 # A pipe matters once both its reader and x264 wait for it this much of the time.
 MUCH = 0.25
 MANY_ENCODES = 4
+BLOCKED_OUTPUTS = {
+    "write/socket": ("a socket", "the server or the network is too slow for this bitrate"),
+    "write/stderr": ("stderr", "log less (ffmpeg: -v warning), or send stderr to a file"),
+}
 # Rough CPU time beside that of `medium`. Faster presets than these cost too many bits to suggest.
 PRESET_COSTS = {
     "slower": 3,
@@ -38,7 +42,7 @@ def slow_feeder(scene: Scene) -> Cause | None:
         remedy=ffmpeg_remedy(
             f"Speed up {feeder.name}, or run several on parts of the video"
             if feeder.cpus >= MUCH
-            else f"Speed up what {feeder.name} waits for",
+            else f"Find what {feeder.name} waits for, such as a sleep, a disk or the network",
             "More threads or a faster preset in x264 will gain little.",
         ),
         time_us=scene.run.wall_us
@@ -59,6 +63,22 @@ def slow_reader(scene: Scene) -> Cause | None:
             f"Unblock the output: speed up {reader.name}, or write to a file",
             "That costs the encode nothing.",
         ),
+        time_us=scene.run.wall_us * min(waiting, scene.figures.shares["application"]),
+        run=scene.run,
+    )
+
+
+def blocked_output(scene: Scene) -> Cause | None:
+    if not (own := scene.process) or _is_hang(scene):
+        return None
+    wait = max(BLOCKED_OUTPUTS, key=lambda each: own.doing.get(each, 0))
+    if (waiting := own.doing.get(wait, 0)) < MUCH or scene.figures.shares["application"] < MUCH:
+        return None
+    what, change = BLOCKED_OUTPUTS[wait]
+    return Cause(
+        name="blocked_output",
+        summary=f"{own.name} waits {waiting:.0%} of the time to write to {what}",
+        remedy=ffmpeg_remedy(f"Unblock the output: {change}", ""),
         time_us=scene.run.wall_us * min(waiting, scene.figures.shares["application"]),
         run=scene.run,
     )
@@ -112,9 +132,18 @@ def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | No
     peer = scene.processes.get(own.peers.get(wait, -1)) if own else None
     if not (own and peer) or own.doing[wait] < MUCH or scene.is_paced:
         return None
-    if scene.command.was_killed and stalls(scene.run)["duration_us"].sum() > scene.run.wall_us / 2:
-        return None  # That is a hang.
-    return (own, peer, own.doing[wait]) if scene.figures.shares["application"] >= MUCH else None
+    if _is_hang(scene) or scene.figures.shares["application"] < MUCH:
+        return None
+    # A stage that only passes data on, such as cat, is not the one to speed up.
+    for _ in scene.processes:
+        if peer.cpus < MUCH and peer.doing.get(wait, 0) > 0.5:
+            peer = scene.processes.get(peer.peers.get(wait, -1), peer)
+    return own, peer, own.doing[wait]
+
+
+def _is_hang(scene: Scene) -> bool:
+    longest_us = stalls(scene.run)["duration_us"].top_k(1).sum() if scene.command.was_killed else 0
+    return 2 * longest_us > scene.run.wall_us
 
 
 def _use(process: Process) -> str:
@@ -129,11 +158,8 @@ def _use(process: Process) -> str:
 
 def _shared_cpus(scene: Scene) -> Cause | None:
     """The feeder would be faster if x264 left it a CPU."""
-    own, every, capacity = (
-        scene.process,
-        scene.processes.values(),
-        scene.setup.machine.capacity or 1,
-    )
+    own, every = scene.process, scene.processes.values()
+    capacity = scene.setup.machine.capacity or 1
     if not own or own.cpus < MUCH * capacity or scene.is_paced:
         return None
     feeders = (

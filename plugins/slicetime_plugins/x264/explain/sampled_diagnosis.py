@@ -48,23 +48,23 @@ def diagnose_sampled(run: Run, causes: Sequence[Cause]) -> Diagnosis:
     summary = evidence.summary(bottleneck, figures, setup, None, split)
     if bottleneck == "unknown":
         bottleneck, summary = _from_busiest_thread(run)
-    shares = split and split.shares
-    bottleneck, summary, split = as_explained(causes, bottleneck, summary, split)
+    bottleneck, summary, known = as_explained(causes, bottleneck, summary)
     more = [FOR_PERMISSION] * (setup.recording.probe != "samples") + [POOL_UNSEEN] * pool_unseen
     is_application = bottleneck == "application"
+    general = application_remedies(split, setup, None) if split and is_application else ()
     return Diagnosis(
         bottleneck=bottleneck,
         summary=summary,
         shares=figures.shares,
         evidence=list(evidence.evidence(figures, setup, {})),
-        remedies=list(application_remedies(split, setup, None)) if split and is_application else [],
+        remedies=[known] if known else list(general),
         advice=[
             *advice(bottleneck, figures, setup, None, split, paced=False, explained=bool(causes)),
             *more,
             FOR_MORE,
         ],
         tables={"the application's time": split.rows if split and is_application else []},
-        details={"application": shares},
+        details={"application": split and split.shares},
     )
 
 

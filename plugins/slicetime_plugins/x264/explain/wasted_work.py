@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from slicetime import Cause
+from slicetime import Cause, Remedy
 from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy
 from slicetime_plugins.x264.measure.scene import Scene
+from slicetime_plugins.x264.trace.settings import Given
 
 # Starting ffmpeg, and decoding from the keyframe before the cut, take about this long anyway.
 SEEK_US = 200_000
@@ -13,15 +14,9 @@ MANY_REPEATS = 0.4
 # With any other filter, the pictures of a still may differ, or its repeats be meant.
 PLAIN_FILTERS = {"scale", "format", "pad", "crop", "setsar", "setdar", "fps", "null"}
 MAKE_PICTURES = {
-    "yadif",
-    "bwdif",
-    "w3fdif",
-    "estdif",
-    "separatefields",
-    "minterpolate",
-    "framerate",
+    *("yadif", "bwdif", "w3fdif", "estdif", "separatefields", "minterpolate", "framerate"),
+    *("color", "loop", "tpad", "zoompan", "overlay", "concat", "setpts", "script"),
 }
-MAKE_PICTURES |= {"color", "loop", "tpad", "zoompan", "overlay", "concat", "setpts", "script"}
 # Without SIMD, x264 takes from three to eight times as long. 4:4:4 has twice the samples of 4:2:0.
 MOST_SAVED_BY_SIMD, MOST_SAVED_BY_420 = 7 / 8, 1 / 2
 
@@ -33,19 +28,27 @@ def late_seek(scene: Scene) -> Cause | None:
     if not process or "read/pipe" in process.doing or process.cpus < 0.3:
         return None
     decoding_us = (end_us - start_us) * max(process.doing.get("computing", 0), min(1, process.cpus))
-    change = f"Move -ss {seek:g} before -i"
-    if "trim" in scene.setup.given.filter_names:
-        change = f"Put -ss {seek:g} before -i, and take that much off the trim filter's times"
     return Cause(
         name="late_seek",
         summary=f"ffmpeg decodes {seek:g} s of the input and throws it away, for "
         f"{decoding_us / 1e6:.1f} s before the first picture",
-        remedy=ffmpeg_remedy(
-            change, "The cut stays exact. Filters then count time from the cut.", "-ss", f"{seek:g}"
-        ),
+        remedy=_seek_remedy(scene.setup.given),
         time_us=max(0, decoding_us - SEEK_US),
         saves="about",
         run=scene.run,
+    )
+
+
+def _seek_remedy(given: Given) -> Remedy:
+    seek, where = f"{given.seek:.12g}", "each -i" if given.has("inputs") else "-i"
+    if not (given.has("seeks") or given.has("to") or given.filter_names - PLAIN_FILTERS):
+        return ffmpeg_remedy(f"Move -ss {seek} before {where}", "The cut stays exact.", "-ss", seek)
+    added = ", added to any -ss that is there" * given.has("seeks")
+    return ffmpeg_remedy(
+        f"Seek {seek} s with -ss before {where}{added}, and take {seek} s off every time after "
+        "it: -ss, -to, and those in filters such as trim and fade",
+        "Those times then count from the cut. So do subtitles, which must be shifted.",
+        *(() if given.has("seeks") else ("-ss", seek)),
     )
 
 
@@ -96,7 +99,8 @@ def looped_still(scene: Scene) -> Cause | None:
         name="looped_still",
         summary="one still picture is decoded and converted again for every frame",
         remedy=ffmpeg_remedy(
-            f"Read the picture once a second: put -framerate 1 before its -i, and {rate} after it",
+            f"Read the picture once a second: put -framerate 1 before its -i, and {rate} just "
+            "before the output file",
             "The length is then rounded to whole seconds.",
             "-framerate",
             "1",
@@ -125,9 +129,8 @@ def no_simd(scene: Scene) -> Cause | None:
 
 def unasked_444(scene: Scene) -> Cause | None:
     setup = scene.setup
-    is_asked = any(
-        map(setup.given.has, ("pix_fmt", "profile", "rgb"))
-    ) or setup.given.filter_names & {"format", "script"}
+    is_asked = any(map(setup.given.has, ("pix_fmt", "profile", "rgb")))
+    is_asked |= bool(setup.given.filter_names & {"format", "script"})
     if not setup.x264.is_444 or is_asked or setup.recording.program != "ffmpeg":
         return None
     return Cause(
@@ -172,12 +175,9 @@ def audio_outlasts_video(scene: Scene) -> Cause | None:
     command, first = scene.command, scene.first
     end_us = command.pause_after(scene.run)[1]
     # FFmpeg before 7 flushes x264 only when the audio has ended too.
-    is_short = first is not None and first.run is scene.run and len(first.caller.pictures_us)
-    start_us = (
-        scene.run.start_us + int(first.caller.pictures_us[-1])
-        if first and is_short
-        else command.span_of(scene.run)[1]
-    )
+    start_us = command.span_of(scene.run)[1]
+    if first and first.run is scene.run and len(first.caller.pictures_us):
+        start_us = scene.run.start_us + int(first.caller.pictures_us[-1])
     if end_us - start_us < max(1e6, command.wall_us / 4) or scene.setup.given.has("shortest"):
         return None
     process = command.process_of(scene.run, start_us, end_us)
@@ -200,9 +200,8 @@ def audio_outlasts_video(scene: Scene) -> Cause | None:
 
 def rewritten_file(scene: Scene) -> Cause | None:
     start_us, end_us = scene.command.pause_after(scene.run)
-    if not scene.setup.given.has("faststart") or not (
-        process := scene.command.process_of(scene.run, start_us, end_us)
-    ):
+    process = scene.command.process_of(scene.run, start_us, end_us)
+    if not process or not scene.setup.given.has("faststart"):
         return None
     copying = min(
         1, sum(process.doing.get(what, 0) for what in ("computing", "read/file", "write/file"))

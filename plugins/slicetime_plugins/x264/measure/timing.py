@@ -56,15 +56,19 @@ def is_paced(run: Run, caller: Caller, fps: float | None) -> bool:
         edges_us = arrivals_us[::length]
         speeds = length * 1e6 / np.maximum(1, np.diff(edges_us))
         on_time = np.flatnonzero(abs(speeds / fps - 1) <= tolerance)
-        lengths_us = np.diff(edges_us)
-        if (
-            max(len(on_time) / len(speeds), lengths_us[on_time].sum() / max(1, lengths_us.sum()))
-            >= 1 / 3
-        ):
+        # Pictures that had been waiting come in a burst, so steady seconds also count by time.
+        steady = [at for at in on_time if _is_steady(arrivals_us[at * length :][: length + 1])]
+        steady_part = np.diff(edges_us)[steady].sum() / max(1, edges_us[-1] - edges_us[0])
+        if max(len(on_time) / len(speeds), steady_part) >= 1 / 3:
             some = [edges_us[at : at + 2].tolist() for at in on_time[:: 1 + len(on_time) // 20]]
             asleep = sum(_asleep_us(caller, *each) for each in some) / np.diff(some).sum()
             return bool(asleep >= ASLEEP and _idle_part(run, caller) >= ASLEEP)
     return False
+
+
+def _is_steady(arrivals_us: np.ndarray) -> bool:
+    """A stall among fast pictures can meet the rate by chance."""
+    return bool(np.diff(arrivals_us).max() < np.ptp(arrivals_us) / 2)
 
 
 def _asleep_us(caller: Caller, start_us: int, end_us: int) -> float:

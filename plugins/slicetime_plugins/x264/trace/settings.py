@@ -52,7 +52,7 @@ class MachineLoad:
     @property
     def is_starved(self) -> bool:
         """Whether other programs kept its threads queueing for a CPU."""
-        return self.is_crowded and self.cpu_waiting >= CROWD
+        return self.is_crowded and self._is_full and self.cpu_waiting >= CROWD
 
     @property
     def is_crowded(self) -> bool:
@@ -69,12 +69,15 @@ class MachineLoad:
         return max(self._rivals, key=self._rivals.__getitem__)
 
     @property
+    def _is_full(self) -> bool:
+        return (self.cpu_idle or 0) < SPARE * self.cpus
+
+    @property
     def _rivals(self) -> dict[str, float]:
         # A feeder on a CPU that would else be idle takes nothing from the encoder.
-        is_full = (self.cpu_idle or 0) < SPARE * self.cpus
         return {
             OTHERS: self.cpu_others,
-            COMMAND: self.cpu_command * is_full,
+            COMMAND: self.cpu_command * self._is_full,
             HYPERVISOR: self.cpu_stolen * (self.cpu_stolen > USUAL_THEFT * self.cpus),
         }
 
