@@ -146,6 +146,11 @@ def test_a_long_rewrite_after_the_last_frame(command):
     assert names(command("healthy_plain", r"ended_us=\d+", longer, "faststart", "x")) == []
 
 
+def test_short_encodes_are_not_blamed_for_another_programs_work(command):
+    busy = "name=tail cpu_us=0", "name=renderer cpu_us=100000"
+    assert "short_encodes" not in names(command("many_short_encodes", *busy))
+
+
 def test_time_that_no_cause_explains_is_still_told(command):
     found = command("late_source")
     assert found["summary"] == (
