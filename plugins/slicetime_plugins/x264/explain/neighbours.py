@@ -169,6 +169,9 @@ def _shared_cpus(scene: Scene) -> Cause | None:
     )
     if not (feeder := next(feeders, None)) or feeder.cpus < MUCH:
         return None
+    # A feeder that mostly waits for x264 is fast enough.
+    if feeder.doing.get("write/pipe", 0) > max(0.5, own.doing.get("read/pipe", 0)):
+        return None
     if sum(each.cpus for each in every) < (1 - 2 * SPARE) * capacity:
         return None
     # Samples do not show x264's options.
