@@ -40,23 +40,15 @@ def advice(
     explained: bool = False,
 ) -> Iterator[str]:
     """What is `explained` by a known cause has a better remedy there."""
-    if not explained:
-        yield from _for_bottleneck(bottleneck, figures, setup, model, split, paced=paced)
+    if bottleneck == "application" and not explained:
+        yield from _application(figures, split, paced=paced)
+    elif not explained:
+        yield from _for_encoder(bottleneck, setup, model)
     yield from _for_setup(figures, setup)
 
 
-def _for_bottleneck(
-    bottleneck: str,
-    figures: Figures,
-    setup: Setup,
-    model: Model | None,
-    split: Split | None,
-    *,
-    paced: bool,
-) -> Iterator[str]:
-    if bottleneck == "application":
-        yield from _application(figures, split, paced=paced)
-    elif model is None and bottleneck in WITHOUT_MODEL:
+def _for_encoder(bottleneck: str, setup: Setup, model: Model | None) -> Iterator[str]:
+    if model is None and bottleneck in WITHOUT_MODEL:
         yield WITHOUT_MODEL[bottleneck]
     elif bottleneck == "cpu" and model is None:
         yield (
