@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import shutil
 import sys
 import time
@@ -73,6 +74,12 @@ def vocabulary():
 
 def text_of(path):
     return lzma.decompress(path.read_bytes()).decode() if path.suffix == ".xz" else path.read_text()
+
+
+def options_written(path):
+    """For each of a file's video streams, the options that x264 noted in it."""
+    texts = re.findall(rb"x264 - core.*? options: ([ -~]*)", Path(path).read_bytes())
+    return [dict(pair.split("=", 1) for pair in text.decode().split()) for text in texts]
 
 
 def quietly(function, *arguments, **options):

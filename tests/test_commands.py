@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import slicetime as library
-from slicetime.record.command import command_settings, graph_part, other_encoders
+from slicetime_plugins.x264.hosts.facts import command_settings
+from slicetime_plugins.x264.hosts.programs import graph_part, other_encoders
 from support import CASES, RECORDED, ROOT, SAMPLES, text_of
 
 COMMANDS = SAMPLES / "commands"
@@ -229,7 +230,7 @@ def test_the_page_and_the_charts_show_the_command(slicetime, write):
         ("-i a -ss 5 -to 7 b", {"given_seek": "5", "given_options": "to"}),
         (
             "-i a -ss 1:02:03.5 b.mp4 -ss 5000 c.mp4",
-            {"given_seek": "3723.5", "given_options": "seeks"},
+            {"given_seek": "3723.5", "given_options": "seeks", "given_outputs": "1,2"},
         ),
         (
             "-ss 3 -i a -i b -ss 90000ms c.mp4",
@@ -250,7 +251,7 @@ def test_what_is_noted_of_an_ffmpeg_command(words, settings):
 
 
 def test_other_encoders_and_a_graphs_kind_are_told_from_the_command():
-    assert other_encoders("ffmpeg -c:v hevc -i a -c:v libx264 -c:a aac b".split()) == set()  # noqa: SIM905
+    assert other_encoders("ffmpeg -c:v hevc -i a -c:v libx264 -c:a aac b".split()) == set()
     assert other_encoders(["ffmpeg", "-i", "a", "-vcodec", "libsvtav1", "b"]) == {"libsvtav1"}
     graphs = {"split[a];[a]scale=1:1": "video_filters", "amix": "audio", "hflip;amix": "other"}
     assert {g: graph_part(["ffmpeg", "-filter_complex", g]) for g in graphs} == graphs

@@ -284,7 +284,6 @@ def test_the_fewest_threads_near_the_best_are_recommended():
     [
         ("HandBrakeCLI", ["--encopts", "threads=12"]),
         ("gstreamer", ["threads=12"]),
-        ("pyav", ["stream.codec_context.thread_count = 12"]),
     ],
 )
 def test_a_remedy_is_in_the_recorded_programs_syntax(diagnose, write, program, arguments):

@@ -65,6 +65,16 @@ def rate(given: str | float) -> float:
     return _number(found[1]) / divisor
 
 
+def factor(given: str | float) -> float:
+    """Such as `2`, `1.5x` or `1,5`."""
+    found = re.fullmatch(rf"{NUMBER}\s*[x\u00d7]?", str(given).strip().lower())
+    if not found or _number(found[1]) < 1:
+        raise SlicetimeError(
+            f"cannot read the speed-up {given!r}; write 2 for twice as fast, or 1.3 for 30% faster"
+        )
+    return _number(found[1])
+
+
 def seconds(given: str | float) -> float:
     """Such as `200ms`, `5 s`, `10m` or `1h30m`. A bare number is in seconds."""
     text, part = str(given).strip().lower(), rf"{NUMBER}\s*([a-zµμ]*)\s*"

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import long_runs, predicting, recording
+from benchmarks import long_runs, predicting, recording, tuning
 from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
@@ -87,6 +87,7 @@ PARTS = {
     "recording": recording.overhead,
     "sampling": recording.sampling,
     "predicting": predicting.predicting,
+    "tuning": tuning.tuning,
 }
 
 parser = argparse.ArgumentParser()

@@ -81,7 +81,7 @@ def sampling(folder, options):
     for threads, limit in ((14, 1), (112, 3)):
         # With the caller and the lookahead thread, that makes as many.
         params = f"threads={threads - 2}:lookahead-threads=1"
-        encode = *"ffmpeg -nostdin -v error -filter_threads 1 -stream_loop -1 -i".split(), clip  # noqa: SIM905
+        encode = *"ffmpeg -nostdin -v error -filter_threads 1 -stream_loop -1 -i".split(), clip
         with subprocess.Popen(
             [*encode, "-c:v", "libx264", "-x264-params", params, "-f", "null", "-"]
         ) as process:

@@ -9,8 +9,8 @@ import pytest
 
 from recording import ENCODE, needs_linux, recorded
 from slicetime import diagnose, load
-from slicetime.record.command import command_settings
 from slicetime.record.proc import cpu_quota
+from slicetime_plugins.x264.hosts.facts import command_settings
 from support import program
 
 pytestmark = needs_linux

@@ -25,6 +25,7 @@ from slicetime.cli import (
     stats,
     summary,
     sweep,
+    tune,
     watch,
 )
 from slicetime.errors import SlicetimeError, SlicetimeWarning
@@ -32,6 +33,7 @@ from slicetime.errors import SlicetimeError, SlicetimeWarning
 COMMANDS = (
     record.record,
     diagnose.diagnose,
+    tune.tune,
     predict.predict,
     watch.watch,
     summary.summary,
@@ -88,7 +90,7 @@ app = typer.Typer(
 )
 for command in COMMANDS:
     # Everything after a wrapped command's first word is its own.
-    wraps = command.__name__ in ("record", "sweep")
+    wraps = command.__name__ in ("record", "sweep", "tune")
     app.command(cls=PlainCommand, context_settings={"allow_interspersed_args": not wraps})(command)
 
 

@@ -88,6 +88,10 @@ class _Figure:
     shape: NDArray[np.float64] | None = None
 
 
+def student(freedom: int) -> float:
+    return next(point for least, point in STUDENT.items() if freedom >= least)
+
+
 def compare_traces(
     before: Sequence[Sequence[Run]], after: Sequence[Sequence[Run]]
 ) -> list[Comparison]:
@@ -172,7 +176,7 @@ def _change(before: list[_Figure], after: list[_Figure], *, same_settings: bool)
         margin = None
     else:
         # Batches are paired by their place in the run, so a hard scene in both cancels out.
-        spread = STUDENT[BATCHES - 1] * float(np.std(before[0].shape - after[0].shape, ddof=1))
+        spread = student(BATCHES - 1) * float(np.std(before[0].shape - after[0].shape, ddof=1))
         # With no other cause in sight, the machine's drift may have lasted a whole run.
         margin = spread if same_settings else spread / math.sqrt(BATCHES)
     if margin is None:
@@ -190,8 +194,7 @@ def _between_runs(before: list[float], after: list[float]) -> float | None:
     if (freedom := len(before) + len(after) - 2) < 1 or min(*before, *after) <= 0:
         return None
     squares = sum(len(side) * float(np.var(np.log(side))) for side in (before, after))
-    student = next(point for least, point in STUDENT.items() if freedom >= least)
-    return student * math.sqrt(squares / freedom * (1 / len(before) + 1 / len(after)))
+    return student(freedom) * math.sqrt(squares / freedom * (1 / len(before) + 1 / len(after)))
 
 
 def _figure(values: pl.Series, mean: float | None = None) -> _Figure:

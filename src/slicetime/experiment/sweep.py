@@ -11,17 +11,11 @@ from slicetime.analysis.diagnosis import Question, diagnosis_of, prediction_of
 from slicetime.analysis.stats import run_stats
 from slicetime.errors import SlicetimeError
 from slicetime.experiment.scaling import AUTO, Trial
-from slicetime.plugins.manager import Plugins
-from slicetime.record.recorder import check_recordable, record
-from slicetime.record.sink import Sink
-from slicetime.trace import Trace
+from slicetime.experiment.trials import FailedError, Report, in_turns, recorded
+from slicetime.record.recorder import check_recordable
 from slicetime.tracking.run import Run
 
 PLACEHOLDER = "{threads}"
-
-
-class _FailedError(Exception):
-    """One run gave no result, which need not stop the others."""
 
 
 @dataclass
@@ -45,22 +39,21 @@ class Sweep:
         counts: Sequence[int],
         repeat: int,
         folder: Path | None,
-        report: Callable[[float, str], None],
+        report: Report,
     ) -> None:
-        # Interleaved, so that a machine that warms up or gets busy affects every count alike.
-        plan = [(count, turn) for turn in range(1, repeat + 1) for count in counts]
         with tempfile.TemporaryDirectory(prefix="slicetime-") as scratch:
-            for done, (count, turn) in enumerate(plan):
+            for done, (turn, count) in enumerate(in_turns(counts, range(1, repeat + 1))):
                 report(done, f"{count} threads, round {turn}")
                 try:
                     trace = Path(folder or scratch, f"threads{count}_{turn}.log")
-                    self._add(count, run := self._record(count, trace))
+                    words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
+                    self._add(count, run := recorded(words, trace, self.warn, self.run_number))
                     if not self.predicted_fps or not any(t.threads != 1 for t in self.trials[:-1]):
                         self._predict(run, counts)
                 except KeyboardInterrupt:
                     self.interrupted = True
                     return
-                except _FailedError as error:
+                except FailedError as error:
                     self.warn(f"the run with {count} threads failed: {error}")
                     self.failures.append({"threads": count, "repeat": turn, "reason": str(error)})
 
@@ -68,26 +61,6 @@ class Sweep:
         with suppress(SlicetimeError):
             speeds = prediction_of(run, threads=counts).results["fps"]
             self.predicted_fps = dict(zip(counts, speeds, strict=True))
-
-    def _record(self, count: int, trace: Path) -> Run:
-        words = [word.replace(PLACEHOLDER, str(count)) for word in self.command]
-        with tempfile.TemporaryFile() as transcript:
-            recording = record(words, Sink(trace, self.warn), self.warn, transcript)
-            transcript.seek(max(0, transcript.seek(0, 2) - 400))
-            last_words = transcript.read().decode(errors="replace").strip().splitlines()[-1:]
-        if recording.interrupted:
-            raise KeyboardInterrupt
-        if recording.status:
-            raise _FailedError(": ".join([f"exit status {recording.status}", *last_words]))
-        if not recording.readable:
-            raise _FailedError(recording.no_encoder or "its trace is incomplete")
-        try:
-            run = Trace(trace, (), Plugins(readers=False)).run(self.run_number)
-        except SlicetimeError as error:
-            raise _FailedError(str(error)) from error
-        if not run.fps:
-            raise _FailedError("it finished no frames, or could only be sampled")
-        return run
 
     def _add(self, count: int, run: Run) -> None:
         in_effect = int(run.settings["threads"]) if "threads" in run.settings else None

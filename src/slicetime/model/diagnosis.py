@@ -28,9 +28,13 @@ class Remedy:
     gain_at_most: float | None = None
     arguments: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
     """What to add to the command, by program."""
+    where: Mapping[str, str] = field(default_factory=dict)
+    """By program: where its arguments go, or what to do if it has none."""
 
     def __post_init__(self) -> None:
-        check_text(change=self.change, cost=self.cost)
+        check_text(
+            change=self.change, cost=self.cost, **{f"where {n}": w for n, w in self.where.items()}
+        )
         if not all(isinstance(gain, Real | None) for gain in (self.gain, self.gain_at_most)):
             raise TypeError("a gain must be a number")
         if not all(isinstance(w, str) for words in self.arguments.values() for w in words or ()):

@@ -12,6 +12,8 @@ from slicetime.output.text import clock_time, percent, printable, table
 from slicetime.tracking.run import Run
 
 WIDTH, BAR_WIDTH, MAX_INCIDENTS = 88, 30, 10
+# A small bound says that a change is hardly worth making. A larger one says nothing.
+TELLING_BOUND = 0.5
 # Keys that every run has, whatever its plugin adds.
 NO_DETAILS: dict[str, object] = {
     "application": None,
@@ -42,7 +44,8 @@ def job_json(run: Run, diagnosis: Diagnosis) -> dict[str, object]:
 
 def gain_text(remedy: Remedy, of: Run | Command) -> str:
     if remedy.gain is None:
-        return "" if remedy.gain_at_most is None else f"at most {remedy.gain_at_most:+.0%}"
+        bound = remedy.gain_at_most
+        return "" if bound is None or bound > TELLING_BOUND else f"at most {bound:+.0%}"
     if isinstance(of, Command):
         return f"{remedy.gain:+.0%}, to about {of.wall_us / (1 + remedy.gain) / 1e6:,.1f} s"
     return f"{remedy.gain:+.0%}, to about {(of.fps or 0) * (1 + remedy.gain):,.0f} fps"
@@ -60,6 +63,18 @@ def incident_rows(incidents: Sequence[Incident]) -> list[list[str]]:
 def pasteable(words: Sequence[str]) -> str:
     """Statements for a program, or else arguments for a shell."""
     return "; ".join(words) if all(" = " in word for word in words) else shlex.join(words)
+
+
+def ways(remedy: Remedy) -> list[tuple[str, str, str]]:
+    """For each program: its name with the place, and what to paste there or else to do."""
+    found = []
+    for program, words in remedy.arguments.items():
+        where = remedy.where.get(program, "")
+        if words:
+            found.append((", ".join(filter(None, [program, where])), pasteable(words), ""))
+        elif where:
+            found.append((program, "", where))
+    return found
 
 
 def diagnosis_text(run: Run, diagnosis: Diagnosis) -> str:
@@ -107,18 +122,24 @@ def _remedy(of: Run | Command, number: int, remedy: Remedy) -> str:
     text = printable(f"{number}. {heading}. {remedy.cost}")
     lines = textwrap.wrap(text, WIDTH, subsequent_indent="   ", break_on_hyphens=False)
     # Never wrapped, so that they can be pasted.
-    rows = [[f"{name}:", pasteable(words)] for name, words in remedy.arguments.items() if words]
+    rows = [[f"{label}:", pasted or deed] for label, pasted, deed in ways(remedy)]
     return "\n".join([*lines, *textwrap.indent(table(rows, left=(0, 1)), "     ").splitlines()])
 
 
 def remedy_json(remedy: Remedy) -> dict[str, object]:
     gains = {"gain": remedy.gain, "gain_at_most": remedy.gain_at_most}
-    return {"change": remedy.change, **remedy.arguments, **gains, "cost": remedy.cost}
+    return {
+        "change": remedy.change,
+        **remedy.arguments,
+        **gains,
+        "cost": remedy.cost,
+        "where": dict(remedy.where),
+    }
 
 
 def _sentence(remedy: Remedy) -> str:
-    ways = "; ".join(f"{n}: {pasteable(words)}" for n, words in remedy.arguments.items() if words)
-    return f"{remedy.change}{f' ({ways})' if ways else ''}. {remedy.cost}".strip()
+    how = "; ".join(f"{label}: {pasted or deed}" for label, pasted, deed in ways(remedy))
+    return f"{remedy.change}{f' ({how})' if how else ''}. {remedy.cost}".strip()
 
 
 def _worded(rows: Sequence[Sequence[str]]) -> list[int]:

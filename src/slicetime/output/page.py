@@ -54,7 +54,7 @@ def save_page(
         stats_text.run_title,
         stats_text.figures,
         diagnosis_text.gain_text,
-        diagnosis_text.pasteable,
+        diagnosis_text.ways,
         account_text.headline,
         account_text.process_rows,
         packed_timeline,

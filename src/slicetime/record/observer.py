@@ -10,19 +10,13 @@ from dataclasses import dataclass, field
 
 from slicetime.record import pipes, proc
 from slicetime.record.activity import Activity
-from slicetime.record.command import (
-    asks_for_one_thread,
-    command_settings,
-    other_encoders,
-)
 from slicetime.record.load import Load
 from slicetime.record.sampler import Encoder, Sampler
+from slicetime_plugins.x264.hosts.facts import command_settings
+from slicetime_plugins.x264.hosts.programs import asks_for_one_thread, other_encoders
 
 COMMAND = "command"
-OPENED = re.compile(
-    rb"(?m)^# slicetime enc=(\d+) build=\d+ pid=(\d+) pid_namespace=(\d+)"
-    rb"(?: cpus=(\d+))?.*? probe=(\w+)"
-)
+OPENED = re.compile(rb"(?m)^# slicetime (enc=\d+ build=\d+ pid=\d+ pid_namespace=\d+ .*probe=.*)")
 CALLED = re.compile(rb" encode_start tid=\d+ enc=(\d+)")
 # Processes are looked for, and totals written, often at first and then seldom.
 FIRST_S, LONGEST_S = 0.1, 2.0
@@ -122,7 +116,7 @@ class Observer:
             self._activity.note(self._processes[pid].sampler)
         if is_due:
             self.unwritten.append(self._activity.lines(now_us(), alive))
-        lines = [self._opened(*map(bytes.decode, found)) for found in opened]
+        lines = [self._opened(dict(re.findall(r"(\w+)=(\S*)", line.decode()))) for line in opened]
         for pid, process in list(self._processes.items()):
             if pid in alive:
                 lines += self._sampled_lines(process, final=False)
@@ -150,24 +144,25 @@ class Observer:
             lines, self.unwritten = lines + self.unwritten, []
         return "".join(lines).encode()
 
-    def _opened(self, encoder: str, inner_pid: str, namespace: str, cpus: str, method: str) -> str:
-        self.methods.add(method)
+    def _opened(self, shown: Mapping[str, str]) -> str:
+        encoder, inner_pid, namespace = shown["enc"], int(shown["pid"]), int(shown["pid_namespace"])
+        self.methods.add(shown["probe"])
         self._ids.append(encoder)
         # One that has ended already was most likely the command itself, and in our own cgroup.
-        settings = {"cpu_quota": Load(os.getpid()).quota, **command_settings(self._command)}
+        settings = {
+            "cpu_quota": Load(os.getpid()).quota,
+            **command_settings(self._command, "", shown),
+        }
         for pid in self._family.members & self._processes.keys():
-            if proc.inner_id(pid) == int(inner_pid) and proc.pid_namespace(pid) in (
-                int(namespace),
-                None,
-            ):
+            if proc.inner_id(pid) == inner_pid and proc.pid_namespace(pid) in (namespace, None):
                 process = self._processes[pid]
                 load = (process.probed and process.load) or Load(pid, self._activity.cpu_us)
                 process.probed.append(encoder)
                 process.sampler.writes_spans = False
                 # Under an emulator, the process sees other CPUs than the kernel does.
-                process.load = load if len(load.cpus) == int(cpus or 0) else None
-                if proc.is_running(pid):
-                    settings = {"cpu_quota": load.quota, **_command_settings(pid)}
+                process.load = load if len(load.cpus) == int(shown.get("cpus", 0)) else None
+                if own := _command_settings(pid, shown):
+                    settings = {"cpu_quota": load.quota, **own}
                 self._since_s = time.monotonic()
         return settings_line(encoder, settings | {"whole": "0"})
 
@@ -256,8 +251,8 @@ def settings_line(encoder: str, settings: Mapping[str, object]) -> str:
     return f"# slicetime enc={encoder} {pairs}\n" if settings else ""
 
 
-def _command_settings(pid: int) -> dict[str, str]:
-    return command_settings(proc.command_of(pid), proc.text_of(f"/proc/{pid}/maps"))
+def _command_settings(pid: int, shown: Mapping[str, str] | None = None) -> dict[str, str]:
+    return command_settings(proc.command_of(pid), proc.text_of(f"/proc/{pid}/maps"), shown)
 
 
 def now_us() -> int:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from slicetime.record import proc
 from slicetime.record.application import blame, parts_by_thread
-from slicetime.record.command import graph_part, other_encoders, uses_x264
 from slicetime.record.thread_states import State, ThreadStates
 from slicetime.record.x264_memory import X264, Finder
+from slicetime_plugins.x264.hosts.programs import graph_part, other_encoders, uses_x264
 
 # Threads come and go most while a program starts.
 FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000

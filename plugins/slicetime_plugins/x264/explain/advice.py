@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from slicetime_plugins.x264.explain.remedies import MAKE_ROOM
+from slicetime_plugins.x264.explain.remedies import MAKE_ROOM, PRESET_COST
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
 from slicetime_plugins.x264.simulate.replay import Model
@@ -10,6 +10,11 @@ from slicetime_plugins.x264.trace.settings import Setup
 from slicetime_plugins.x264.words import counted
 
 RECORD = "Record the encode to see more: slicetime record -o run.log -- COMMAND."
+TUNE = (
+    "To measure what lighter settings gain and cost on your own video, and get the finished "
+    "command, run: slicetime tune -- COMMAND."
+)
+FILTERS = "To find the slow filter, run: slicetime tune -- COMMAND."
 IN_PARALLEL = (
     "To use the idle CPUs, encode several files or segments at once (see predict's --jobs). "
     "That costs a keyframe at each cut, and does not suit a live stream."
@@ -44,6 +49,11 @@ def advice(
         yield from _application(figures, split, paced=paced)
     elif not explained:
         yield from _for_encoder(bottleneck, setup, model)
+    if setup.recording.program in ("ffmpeg", "x264", "") and not (paced or explained):
+        if bottleneck in ("cpu", "lookahead", "references", "workers"):
+            yield TUNE
+        elif split and split.largest == "video_filters" and not setup.only_converts:
+            yield FILTERS
     yield from _for_setup(figures, setup)
 
 
@@ -54,7 +64,7 @@ def _for_encoder(bottleneck: str, setup: Setup, model: Model | None) -> Iterator
         yield (
             f"{MAKE_ROOM[setup.machine.rival]}."
             if setup.machine.is_crowded and setup.machine.rival in MAKE_ROOM
-            else "Use a faster preset, or more CPUs. Equal quality then takes more bits."
+            else f"Use more CPUs, or a faster preset. {PRESET_COST}"
         )
     elif bottleneck == "cpu" and not (model and model.recorded.machine.rivals):
         more = "a higher CPU quota" if setup.machine.under_quota else "more CPUs"
@@ -77,7 +87,7 @@ def _for_setup(figures: Figures, setup: Setup) -> Iterator[str]:
     if setup.x264.sliced_threads and setup.recording.program == "pyav":
         yield (
             'PyAV asks for sliced threads unless you set thread_type = "FRAME". '
-            "Frame threads are faster, and need fewer bits."
+            "Frame threads are faster, and compress better."
         )
     if setup.recording.program == "gstreamer" and setup.x264.rc_lookahead >= 40:
         yield (

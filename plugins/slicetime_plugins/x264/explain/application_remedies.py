@@ -1,8 +1,10 @@
 """What to do when x264 waits for the application."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from slicetime import Remedy
+from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.trace.settings import Setup
 
@@ -10,17 +12,14 @@ from slicetime_plugins.x264.trace.settings import Setup
 def application_remedies(
     split: Split, setup: Setup, gain_at_most: float | None
 ) -> Iterator[Remedy]:
-    def remedy(change: str, cost: str, ffmpeg: list[str] | None = None) -> Remedy:
-        arguments = {
-            "x264": None,
-            "ffmpeg": ffmpeg if setup.recording.program == "ffmpeg" else None,
-        }
-        return Remedy(change=change, cost=cost, gain_at_most=gain_at_most, arguments=arguments)
+    def remedy(change: str, cost: str, *words: str) -> Remedy:
+        own = words if setup.recording.program == "ffmpeg" else ()
+        return replace(ffmpeg_remedy(change, cost, *own), gain_at_most=gain_at_most)
 
     match split.largest:
         case "audio":
             cost = "The output then has none: make it with a second command, and mux the two."
-            yield remedy("Take the audio out of this command", cost, ["-an"])
+            yield remedy("Take the audio out of this command", cost, "-an")
         case "video_filters" if setup.only_converts:
             change = "Have the source deliver the encoder's pixel format, such as yuv420p or nv12"
             yield remedy(change, "That costs the encode nothing.")

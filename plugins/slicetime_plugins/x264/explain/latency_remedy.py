@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from slicetime import Remedy
-from slicetime_plugins.x264.hosts.arguments import arguments_for
+from slicetime_plugins.x264.hosts.arguments import x264_remedy
 from slicetime_plugins.x264.measure.thread_use import Measurer
 from slicetime_plugins.x264.simulate.replay import Model, Scenario
 from slicetime_plugins.x264.simulate.schedule import Machine
@@ -70,12 +70,13 @@ def latency_remedy(
     if not options or plans[plan] >= now_us:
         return None
     least = "" if fitting else ", the least that these CPUs allow"
-    return Remedy(
-        change=f"Cut the latency from {duration(now_us)} to about {duration(plans[plan])}{least}",
-        cost=f"With {' and '.join(costs)}, equal quality takes more bits."
+    return x264_remedy(
+        f"Cut the latency from {duration(now_us)} to about {duration(plans[plan])}{least}",
+        f"With {' and '.join(costs)}, it compresses less well."
         if costs
         else "It costs some speed, and no quality.",
-        arguments=arguments_for(options, setup),
+        options,
+        setup,
     )
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from slicetime import Cause, Remedy
-from slicetime_plugins.x264.hosts.arguments import arguments_for, ffmpeg_remedy
+from slicetime import Cause
+from slicetime_plugins.x264.hosts.arguments import BEFORE_INPUT, ffmpeg_remedy, x264_remedy
 from slicetime_plugins.x264.measure.scene import Scene
 
 LONG_START_US = 1_500_000
@@ -37,6 +37,7 @@ def input_analysis(scene: Scene) -> Cause | None:
             "it to one keyframe interval.",
             "-analyzeduration",
             "100000",
+            where=BEFORE_INPUT,
         ),
         time_us=waited_us,
         saves="nothing",
@@ -62,10 +63,11 @@ def distant_keyframes(scene: Scene) -> Cause | None:
     return Cause(
         name="distant_keyframes",
         summary=f"keyframes are up to {apart_s:.3g} s apart in a live stream, {effect}",
-        remedy=Remedy(
-            change=f"Put a keyframe every {frames / x264.fps:.3g} s",
-            cost="Equal quality takes a few more bits.",
-            arguments=arguments_for({"keyint": frames}, scene.setup),
+        remedy=x264_remedy(
+            f"Put a keyframe every {frames / x264.fps:.3g} s",
+            "It compresses a little less well.",
+            {"keyint": frames},
+            scene.setup,
         ),
         time_us=(apart_s - frames / x264.fps) * 1e6,
         saves="nothing",

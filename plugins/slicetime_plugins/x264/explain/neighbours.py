@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from slicetime import Cause, Command, Process, Remedy, Run, stalls
-from slicetime_plugins.x264.hosts.arguments import arguments_for, ffmpeg_remedy
+from slicetime import Cause, Command, Process, Run, stalls
+from slicetime_plugins.x264.explain.remedies import PRESET_COST
+from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy, x264_remedy
 from slicetime_plugins.x264.measure.caller import Caller
 from slicetime_plugins.x264.measure.scene import Scene
-from slicetime_plugins.x264.trace.options import SUBME_BY_PRESET
 from slicetime_plugins.x264.trace.settings import SPARE, Setup
 
 # A pipe matters once both its reader and x264 wait for it this much of the time.
@@ -18,6 +18,8 @@ BLOCKED_OUTPUTS = {
 }
 # Rough CPU time beside that of `medium`. Faster presets than these cost too many bits to suggest.
 PRESET_COSTS = {
+    "placebo": 20,
+    "veryslow": 6,
     "slower": 3,
     "slow": 1.6,
     "medium": 1,
@@ -25,7 +27,6 @@ PRESET_COSTS = {
     "faster": 0.65,
     "veryfast": 0.35,
 }
-SLOWEST_COST = 6
 
 
 def slow_feeder(scene: Scene) -> Cause | None:
@@ -174,13 +175,7 @@ def _shared_cpus(scene: Scene) -> Cause | None:
         return None
     if sum(each.cpus for each in every) < (1 - 2 * SPARE) * capacity:
         return None
-    # Samples do not show x264's options.
-    subme = SUBME_BY_PRESET.get(scene.setup.given.preset or "medium")
-    subme = scene.setup.x264.subme if scene.setup.x264.are_known else subme
-    now = next(
-        (cost for name, cost in PRESET_COSTS.items() if SUBME_BY_PRESET[name] == subme),
-        SLOWEST_COST * ((subme or 0) > 9),
-    )
+    now = PRESET_COSTS.get(scene.setup.preset, 0)
     faster = {name: cost for name, cost in PRESET_COSTS.items() if cost < now}
     if not faster or scene.setup.has_two_passes:
         return None
@@ -193,10 +188,11 @@ def _shared_cpus(scene: Scene) -> Cause | None:
         name="shared_cpus",
         summary=f"{feeder.name} feeds the pipe and shares full CPUs with x264: it gets "
         f"{feeder.cpus:.2f}, and {own.name} {own.cpus:.2f}",
-        remedy=Remedy(
-            change=f"Use a faster preset, so that {feeder.name} gets a whole CPU, or add CPUs",
-            cost="Equal quality takes more bits.",
-            arguments=arguments_for({"preset": preset}, scene.setup),
+        remedy=x264_remedy(
+            f"Use a faster preset, so that {feeder.name} gets a whole CPU, or add CPUs",
+            PRESET_COST,
+            {"preset": preset},
+            scene.setup,
         ),
         time_us=scene.run.wall_us * (1 - feeder.cpus / (1 if feeder.cpus <= 1 else capacity)),
         run=scene.run,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from slicetime import Remedy
-from slicetime_plugins.x264.hosts.arguments import Options, arguments_for
+from slicetime_plugins.x264.hosts.arguments import Changes, x264_remedy
 from slicetime_plugins.x264.simulate.replay import USABLE, Model, Scenario
 from slicetime_plugins.x264.simulate.thread_counts import (
     AUTO,
@@ -17,6 +17,7 @@ from slicetime_plugins.x264.words import counted
 
 # No preset needs less than this part of the CPU time of the next slower one.
 FASTER_PRESET, AFTER_PLACEBO = 0.25, 0.12
+PRESET_COST = "At the same CRF or bitrate, it loses quality."
 MAKE_ROOM = {
     OTHERS: "Stop the other programs on these CPUs, or move them",
     HYPERVISOR: "Move to a virtual machine with dedicated CPUs",
@@ -107,11 +108,11 @@ class _Trial:
             "lookahead": self._lighter_lookahead,
         }
         yield from for_stage.get(bottleneck, tuple)()
-        # Baseline profile has neither B-frames nor CABAC, and both passes need the same B-frames.
+        # Both passes need the same B-frames.
         if (
             bottleneck == "references"
+            and setup.x264.allows_b_frames
             and not (b_frames or setup.has_two_passes)
-            and setup.x264.cabac
         ):
             free = replace(self._now, waits_for_references=False, faster=(("slice", 0.5),))
             cost = "They add three frames of latency."
@@ -128,9 +129,10 @@ class _Trial:
         if (preset := self._setup.faster_preset) and not self._setup.has_two_passes:
             part = AFTER_PLACEBO if preset == "veryslow" else FASTER_PRESET
             faster = tuple((phase, part) for phase in ("slice", "lookahead", "prolog_cp"))
-            cost = "Equal quality takes more bits."
             scenario = replace(self._now, faster=faster)
-            yield self._bounded("Use the next faster preset", {"preset": preset}, cost, scenario)
+            yield self._bounded(
+                "Use the next faster preset", {"preset": preset}, PRESET_COST, scenario
+            )
 
     def _lighter_lookahead(self) -> Iterator[Remedy]:
         setup, free = self._setup, replace(self._now, faster=(("lookahead", 0),))
@@ -140,7 +142,7 @@ class _Trial:
             cost = "B-frames are placed a little less well."
             yield self._bounded("Place B-frames the quick way", {"b-adapt": 1}, cost, free)
         if setup.x264.bframes > 3 and not setup.has_two_passes:
-            cost = "Still or animated scenes need a few more bits."
+            cost = "Still or animated scenes compress a little less well."
             yield self._bounded("Try fewer B-frames", {"bframes": 3}, cost, free)
         if (depth := setup.x264.rc_lookahead) > max(20, setup.x264.b_frame_depth):
             cost = "It costs some compression, and also cuts latency."
@@ -193,12 +195,15 @@ class _Trial:
                 counted(threading.threads, f"{'sliced' if threading.sliced else 'frame'} thread")
             )
         if (added := threading.frame_threads - now.frame_threads) > 0:
-            costs.append(
-                f"It adds {counted(added, 'frame')} of latency, and hardly affects quality."
+            quality = (
+                "makes VBV less exact, which can cost quality if the buffer is small"
+                if self._setup.x264.vbv_maxrate
+                else "hardly affects quality"
             )
+            costs.append(f"It adds {counted(added, 'frame')} of latency, and {quality}.")
         elif threading.sliced and "threads" in options:
             costs.append(
-                "Slices need more bits, and can miss a bitrate target with a small VBV buffer."
+                "Slices compress less well, and can miss a bitrate target with a small VBV buffer."
             )
         if threading.lookahead_threads > now.lookahead_threads and not threading.sliced:
             costs.append("The lookahead's estimates get slightly coarser.")
@@ -212,7 +217,7 @@ class _Trial:
         change = f"Use {' and '.join(changes)}"
         return self._remedy(change, options, " ".join(costs), gain=self._gain_of(threading))
 
-    def _bounded(self, change: str, options: Options, cost: str, best_case: Scenario) -> Remedy:
+    def _bounded(self, change: str, options: Changes, cost: str, best_case: Scenario) -> Remedy:
         gain = (
             self._model.outcome(best_case).fps
             / min(self._model.simulated_fps, self._model.measured_fps)
@@ -220,12 +225,6 @@ class _Trial:
         )
         return self._remedy(change, options, cost, gain_at_most=min(gain, self._most_gain))
 
-    def _remedy(self, change: str, options: Options, cost: str, **gain: float) -> Remedy:
-        arguments = arguments_for(options, self._setup)
-        return Remedy(
-            change=change,
-            cost=cost,
-            arguments=arguments,
-            gain=gain.get("gain"),
-            gain_at_most=gain.get("gain_at_most"),
-        )
+    def _remedy(self, change: str, options: Changes, cost: str, **gain: float) -> Remedy:
+        remedy = x264_remedy(change, cost, options, self._setup)
+        return replace(remedy, gain=gain.get("gain"), gain_at_most=gain.get("gain_at_most"))

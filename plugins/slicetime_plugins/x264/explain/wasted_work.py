@@ -3,7 +3,7 @@
 import polars as pl
 
 from slicetime import Cause, Remedy
-from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy
+from slicetime_plugins.x264.hosts.arguments import BEFORE_INPUT, ffmpeg_remedy
 from slicetime_plugins.x264.measure.scene import Scene
 from slicetime_plugins.x264.trace.settings import Given
 
@@ -42,13 +42,20 @@ def late_seek(scene: Scene) -> Cause | None:
 def _seek_remedy(given: Given) -> Remedy:
     seek, where = f"{given.seek:.12g}", "each -i" if given.has("inputs") else "-i"
     if not (given.has("seeks") or given.has("to") or given.filter_names - PLAIN_FILTERS):
-        return ffmpeg_remedy(f"Move -ss {seek} before {where}", "The cut stays exact.", "-ss", seek)
+        return ffmpeg_remedy(
+            f"Move -ss {seek} before {where}",
+            "The cut stays exact.",
+            "-ss",
+            seek,
+            where=f"before {where}",
+        )
     added = ", added to any -ss that is there" * given.has("seeks")
     return ffmpeg_remedy(
         f"Seek {seek} s with -ss before {where}{added}, and take {seek} s off every time after "
         "it: -ss, -to, and those in filters such as trim and fade",
         "Those times then count from the cut. So do subtitles, which must be shifted.",
         *(() if given.has("seeks") else ("-ss", seek)),
+        where=f"before {where}",
     )
 
 
@@ -104,6 +111,7 @@ def looped_still(scene: Scene) -> Cause | None:
             "The length is then rounded to whole seconds.",
             "-framerate",
             "1",
+            where=BEFORE_INPUT,
         ),
         time_us=max(scene.application_us("decode", "video_filters", "read"), scene.outside_cpu_us),
         run=scene.run,

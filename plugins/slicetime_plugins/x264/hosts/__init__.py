@@ -1,1 +1,1 @@
-"""The syntax of the programs that use x264."""
+"""Reading and rewriting the commands of the programs that use x264."""

@@ -1,97 +1,131 @@
-"""x264's options, in the syntax of each program that uses it."""
+"""A change of x264's options, in the syntax of each program that uses it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from slicetime import Remedy
+from slicetime_plugins.x264.hosts.encoder import Encoder, options_in, with_options
+from slicetime_plugins.x264.hosts.facts import recorded_encoder
+from slicetime_plugins.x264.hosts.ffmpeg import X264_NAMES, File, Option, Video, words_of
+from slicetime_plugins.x264.hosts.programs import PROPERTIES
+from slicetime_plugins.x264.hosts.x264_cli import words_for
 from slicetime_plugins.x264.trace.settings import Setup
 
-Options = Mapping[str, object]
+Changes = Mapping[str, object]
+# The arguments and where they go, or else None and what to do.
+Written = tuple[list[str] | None, str]
 
-FFMPEG_OPTIONS = {
-    "threads": "-threads",
-    "preset": "-preset",
-    "bframes": "-bf",
-    "keyint": "-g",
-    "rc-lookahead": "-rc-lookahead",
+FFMPEG_FLAGS = {
+    **{name: name for name in ("threads", "preset", "rc-lookahead", "crf", "qp")},
+    "bframes": "bf",
+    "keyint": "g",
 }
+BEFORE_OUTPUT, BEFORE_INPUT = "just before the output's name", "before -i"
 
 
-GSTREAMER_PROPERTIES = {"preset": "speed-preset"} | {
-    name: name
-    for name in ("threads", "sliced-threads", "bframes", "rc-lookahead", "sync-lookahead")
-}
-
-
-def arguments_for(options: Options, setup: Setup) -> dict[str, list[str] | None]:
-    """For the recorded program first, and always for x264 and ffmpeg."""
-    writers = {
-        "x264": _for_x264,
+def x264_remedy(change: str, cost: str, changes: Changes, setup: Setup) -> Remedy:
+    """Written for the recorded program first, and always for x264 and ffmpeg."""
+    writers: dict[str, Callable[[Changes, Encoder], Written]] = {
+        "x264": lambda changes, _: (words_for(changes), "at the end"),
         "ffmpeg": _for_ffmpeg,
         "HandBrakeCLI": _for_handbrake,
         "gstreamer": _for_gstreamer,
-        "pyav": _for_pyav,
+        "pyav": lambda changes, _: _for_pyav(changes, sliced=setup.x264.sliced_threads),
     }
-    names = [setup.recording.program, "x264", "ffmpeg"]
-    return {name: writers[name](options, setup) for name in names if name in writers}
+    program, encoder = setup.recording.program, recorded_encoder(setup.given)
+    written = {
+        name: writers[name](changes, encoder if program in (name, "") else Encoder())
+        for name in (program, "x264", "ffmpeg")
+        if name in writers
+    }
+    return Remedy(
+        change=change,
+        cost=cost,
+        arguments={name: words for name, (words, _) in written.items()},
+        where={name: place for name, (_, place) in written.items()},
+    )
 
 
-def ffmpeg_remedy(change: str, cost: str, *words: str) -> Remedy:
+def ffmpeg_remedy(change: str, cost: str, *words: str, where: str = BEFORE_OUTPUT) -> Remedy:
     """For a change that is no option of x264's."""
-    return Remedy(change=change, cost=cost, arguments={"x264": None, "ffmpeg": list(words) or None})
+    remedy = Remedy(change=change, cost=cost, arguments={"x264": None, "ffmpeg": [*words] or None})
+    return replace(remedy, where={"ffmpeg": where}) if words else remedy
 
 
-def _for_x264(options: Options, _: Setup) -> list[str]:
-    words = []
-    for name, value in options.items():
-        is_switch = isinstance(value, bool)
-        words += [f"--{'' if value else 'no-'}{name}"] if is_switch else [f"--{name}", str(value)]
-    return words
+def ffmpeg_options(changes: Changes, encoder: Encoder, *, as_string: bool = False) -> list[Option]:
+    """ffmpeg keeps only a stream's last `-x264-params`, and applies it after everything else."""
+    in_strings = options_in(f"{encoder.params}:{encoder.flags.get('x264opts', '')}")
+    flagged = {"preset"} | (set() if as_string else FFMPEG_FLAGS.keys() - in_strings)
+    own = {name: value for name, value in changes.items() if name in flagged}
+    options = [Option(f"-{FFMPEG_FLAGS[name]}", str(value)) for name, value in own.items()]
+    if rest := {name: value for name, value in changes.items() if name not in own}:
+        options.append(Option("-x264-params", with_options(encoder.params, rest)))
+    streams = [f":v:{index}" for index in encoder.streams] or [""]
+    return [replace(option, flag=option.flag + stream) for stream in streams for option in options]
 
 
-def _for_ffmpeg(options: Options, setup: Setup) -> list[str]:
-    """ffmpeg keeps only the last `-x264-params`, and applies it after its own options."""
-    words, params = [], {}
-    for name, value in options.items():
-        overridden = name in setup.given.x264_params or setup.given.has("x264opts")
-        if name == "preset" or (name in FFMPEG_OPTIONS and not overridden):
-            words += [FFMPEG_OPTIONS[name], str(value)]
-        else:
-            params[name] = value
-    return words + (["-x264-params", _joined(setup.given.x264_params | params)] if params else [])
-
-
-def _for_handbrake(options: Options, setup: Setup) -> list[str]:
-    rest = {name: value for name, value in options.items() if name != "preset"}
-    words = ["--encoder-preset", str(options["preset"])] if "preset" in options else []
-    return words + (["--encopts", _joined(setup.given.x264_params | rest)] if rest else [])
-
-
-def _for_gstreamer(options: Options, setup: Setup) -> list[str]:
-    """Properties of `x264enc`. It applies `option-string` last."""
-    own = [
-        name
-        for name in options
-        if name in GSTREAMER_PROPERTIES and name not in setup.given.x264_params
+def changed_output(video: Video, changes: Changes) -> File:
+    """A new value takes the place of the user's, and an option that it overrides is taken out."""
+    new = {option.name: option for option in ffmpeg_options(changes, video.encoder)}
+    kept = [
+        replace(option, value=new[option.name].value)
+        if option in video.options and option.name in new
+        else option
+        for option in video.output.options
+        if option not in video.options
+        or option.name in new
+        or X264_NAMES.get(option.name) not in changes
     ]
-    rest = {name: value for name, value in options.items() if name not in own}
-    words = [f"{GSTREAMER_PROPERTIES[name]}={str(options[name]).lower()}" for name in own]
-    return words + ([f"option-string={_joined(setup.given.x264_params | rest)}"] if rest else [])
+    added = [new[name] for name in new if all(option.name != name for option in video.options)]
+    return replace(video.output, options=(*kept, *added))
 
 
-def _for_pyav(options: Options, _: Setup) -> list[str]:
-    """Statements about the stream, to go before its first frame."""
-    rest, statements = dict(options), []
-    if "sliced-threads" in rest:
-        kind = "SLICE" if rest.pop("sliced-threads") else "FRAME"
-        statements.append(f'stream.codec_context.thread_type = "{kind}"')
+def _for_ffmpeg(changes: Changes, encoder: Encoder) -> Written:
+    # Repeating one option reorders ffmpeg's list, and may let the user's `-threads:v` beat ours.
+    is_repeated = len(changes) > 1 and bool(changes.keys() & encoder.flags.keys())
+    options = ffmpeg_options(changes, encoder, as_string=is_repeated or "x264opts" in encoder.flags)
+    numbers = " and ".join(map(str, encoder.outputs))
+    if encoder.hides_params and any(option.name == "x264-params" for option in options):
+        return None, f"add {with_options('', changes)} to this encoder's own -x264-params"
+    if encoder.hides_params and not (encoder.outputs or encoder.streams):
+        return words_of(options), "before this encoder's output, with :v:N if it is one of several"
+    return words_of(
+        options
+    ), f"just before the name of output {numbers}" if numbers else BEFORE_OUTPUT
+
+
+def _for_handbrake(changes: Changes, encoder: Encoder) -> Written:
+    rest = {name: value for name, value in changes.items() if name != "preset"}
+    if rest and encoder.hides_params:
+        return None, (
+            f"add {with_options('', rest)} to the preset's own VideoOptionExtra, which --encopts "
+            "would replace"
+        )
+    words = ["--encoder-preset", str(changes["preset"])] if "preset" in changes else []
+    return words + ["--encopts", with_options(encoder.params, rest)] * bool(rest), "at the end"
+
+
+def _for_gstreamer(changes: Changes, encoder: Encoder) -> Written:
+    """x264enc applies its properties after `option-string`."""
+    words = [f"{PROPERTIES[n]}={str(v).lower()}" for n, v in changes.items() if n in PROPERTIES]
+    if rest := {name: value for name, value in changes.items() if name not in PROPERTIES}:
+        if encoder.hides_params:
+            return None, f"add {with_options('', changes)} to this x264enc's own option-string"
+        words.append(f"option-string={with_options(encoder.params, rest)}")
+    numbers = " and ".join(map(str, encoder.outputs))
+    return words, f"after the properties of x264enc{f' number {numbers}' * bool(numbers)}"
+
+
+def _for_pyav(changes: Changes, *, sliced: bool) -> Written:
+    """The script cannot be seen, so these add to the one string that overrides all else."""
+    rest, statements = dict(changes), []
     if "threads" in rest:
-        statements.append(f"stream.codec_context.thread_count = {rest.pop('threads')}")
+        # PyAV asks for slices by default, which one thread does not show.
+        rest.setdefault("sliced-threads", sliced)
     if "preset" in rest:
         statements.append(f'stream.codec_context.options["preset"] = "{rest.pop("preset")}"')
     if rest:
-        statements.append(f'stream.codec_context.options["x264-params"] = "{_joined(rest)}"')
-    return statements
-
-
-def _joined(options: Options) -> str:
-    return ":".join(f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in options.items())
+        params = 'stream.codec_context.options["x264-params"]'
+        given = 'stream.codec_context.options.get("x264-params", "")'
+        statements.append(f'{params} = ({given} + ":{with_options("", rest)}").lstrip(":")')
+    return statements, "just before the first frame"

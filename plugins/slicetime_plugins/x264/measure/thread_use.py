@@ -70,7 +70,7 @@ class Figures:
 class Measurer:
     def __init__(self, run: Run, siblings: Sequence[Run] = ()) -> None:
         self.run, self.caller = run, Caller(run)
-        self.setup = self.caller.setup
+        self.setup = self.caller.setup.in_ladder() if siblings else self.caller.setup
         self.outputs = _outputs(run)
         self.outputs_us: NDArray[np.int64] = self.outputs["t_us"].to_numpy() - run.start_us
         self.siblings = siblings

@@ -3,20 +3,6 @@
 import re
 from dataclasses import dataclass
 
-# x264 does not record its preset, but no two presets share a subpixel level.
-SUBME_BY_PRESET = {
-    "ultrafast": 0,
-    "superfast": 1,
-    "veryfast": 2,
-    "faster": 4,
-    "fast": 6,
-    "medium": 7,
-    "slow": 8,
-    "slower": 9,
-    "veryslow": 10,
-    "placebo": 11,
-}
-
 CSP_444, FIRST_BUILD_WITH_MONOCHROME = 12, 157
 
 
@@ -43,6 +29,8 @@ class Options:
     mbtree: bool = False
     aq: str = "0"
     rc: str = ""
+    qp: int | None = None
+    vbv_maxrate: int = 0
     keyint: int | None = None
     intra_refresh: bool = False
     simd: int | None = None
@@ -77,6 +65,11 @@ class Options:
     @property
     def is_second_pass(self) -> bool:
         return self.rc == "2pass"
+
+    @property
+    def allows_b_frames(self) -> bool:
+        """Baseline profile has neither them nor CABAC, and lossless mode turns them off."""
+        return self.cabac and self.qp != 0 and self.keyint != 1
 
     @property
     def b_frame_depth(self) -> int:

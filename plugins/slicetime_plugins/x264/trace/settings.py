@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar, get_args
 from urllib.parse import unquote
 
-from slicetime_plugins.x264.trace.options import SUBME_BY_PRESET, Options
+from slicetime_plugins.x264.trace.options import Options
+from slicetime_plugins.x264.trace.presets import PRESETS, faster_than, in_effect, nearest_preset
 from slicetime_plugins.x264.words import counted
 
 APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other")
@@ -88,7 +89,10 @@ class Given:
 
     options: str = ""
     params: str = ""
+    hides_params: bool = False
     preset: str = ""
+    outputs: str = ""
+    streams: str = ""
     slices: bool = False
     decoder_threads: bool = False
     filters: str = ""
@@ -100,13 +104,9 @@ class Given:
     def filter_names(self) -> set[str]:
         return set(filter(None, self.filters.split(",")))
 
-    @property
-    def x264_params(self) -> dict[str, str]:
-        pairs = (pair.partition("=") for pair in re.split(r"(?<!\\):", self.params) if pair)
-        return {name.replace("_", "-"): value for name, _, value in pairs}
-
     def has(self, option: str) -> bool:
-        return option in (*self.options.split(","), *self.x264_params)
+        names = re.findall(r"(?:^|:)(?:no-)?([^:=]+)", self.params.replace("_", "-"))
+        return option in (*self.options.split(","), *names)
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,8 @@ class Setup:
     recording: Recording
     application_us: Mapping[str, float]
     application_samples: Mapping[str, float]
+    preset: str
+    """The one that was given, or else the nearest to the options in effect."""
 
     @staticmethod
     def of(settings: Mapping[str, str]) -> "Setup":
@@ -139,14 +141,24 @@ class Setup:
             texts = {part: settings.get(f"app_{part}_{unit}", "") for part in APPLICATION_PARTS}
             return {part: _number(text) or 0 for part, text in texts.items()}
 
+        x264, given = _parsed(Options, settings), _parsed(Given, settings, "given_")
+        inferred = nearest_preset(in_effect(settings)) if x264.are_known else "medium"
         return Setup(
-            _parsed(Options, settings),
+            x264,
             _parsed(MachineLoad, settings),
-            _parsed(Given, settings, "given_"),
+            given,
             _parsed(Recording, settings),
             by_part("us"),
             by_part("samples"),
+            given.preset if given.preset in PRESETS else inferred,
         )
+
+    def in_ladder(self) -> "Setup":
+        """Where the recorder did not tell the rungs apart, their strings are not known."""
+        is_placed = (
+            self.given.outputs or self.given.streams or self.recording.program not in ("ffmpeg", "")
+        )
+        return self if is_placed else replace(self, given=replace(self.given, hides_params=True))
 
     @property
     def title(self) -> str:
@@ -174,9 +186,7 @@ class Setup:
 
     @property
     def faster_preset(self) -> str | None:
-        subme = SUBME_BY_PRESET.get(self.given.preset, self.x264.subme or 0)
-        faster = [name for name, level in SUBME_BY_PRESET.items() if level < subme]
-        return faster[-1] if faster else None
+        return next(reversed(faster_than(self.preset)), None)
 
 
 def _parsed(kind: type[Values], settings: Mapping[str, str], prefix: str = "") -> Values:

@@ -1,0 +1,68 @@
+"""The CPU time of an ffmpeg command's decoder, filters and audio."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from slicetime.experiment.trials import Clock
+from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
+from slicetime.experiment.tune.job import Footage
+from slicetime_plugins.x264.hosts.filter_graph import PLUMBING, Filter
+
+# These only choose what the filter before them gives, or pass pictures on.
+NO_WORK = ("format", "aformat", "setsar", "setdar", "setpts", "settb", *PLUMBING)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """CPU seconds for each frame."""
+
+    decoding: float
+    filters: list[tuple[str, float]]
+    rest: float
+    """Audio, and the conversions that -s and -pix_fmt ask for."""
+
+    @property
+    def total(self) -> float:
+        return self.decoding + sum(cost for _, cost in self.filters) + self.rest
+
+
+def costs_of(job: FfmpegJob, footage: Footage, clock: Clock, seconds: float) -> Costs:
+    """Each filter's is what it adds to the graph before it, as taking it out would change the
+    work of those after it. This takes about `seconds`."""
+    groups, until_s = _grouped(job.filters), clock.used_s + seconds
+    graphs = [[each for group in groups[:n] for each in group] for n in range(len(groups) + 1)]
+    least_s, whole_s = 2 / float(footage.fps), float(footage.frames / footage.fps)
+    brief = clock.timed(job.without_encoder(4 * least_s))
+    spare_s = seconds / (2 * len(graphs) + 2) - footage.start_up_s
+    length_s = float(
+        np.clip(
+            4 * least_s * spare_s / max(0.01, brief.wall_s - footage.start_up_s), 5 * least_s, 10
+        )
+    )
+    length_s = min(length_s, whole_s)
+
+    commands = [job.without_encoder(least_s / 4, [])]
+    commands += (job.without_encoder(length_s, graph) for graph in [*graphs, None])
+    rounds = [[clock.timed(each).cpu_s for each in commands]]
+    round_s = seconds - (until_s - clock.used_s)
+    while len(rounds) < 3 and clock.used_s + round_s < until_s:
+        rounds.append([clock.timed(each).cpu_s for each in commands])
+    # Noise only adds time, and a longer graph cannot take less.
+    totals = np.minimum.accumulate(np.min(rounds, axis=0)[::-1])[::-1] / (
+        length_s * float(footage.fps)
+    )
+    decoding, *filters, rest = (float(b - a) for a, b in pairwise(totals))
+    names = [",".join(each.text for each in group if each.name not in PLUMBING) for group in groups]
+    return Costs(decoding, [each for each in zip(names, filters, strict=True) if each[0]], rest)
+
+
+def _grouped(filters: list[Filter]) -> list[list[Filter]]:
+    groups: list[list[Filter]] = []
+    for each in filters:
+        if groups and each.name in NO_WORK and not groups[-1][-1].ends_chain:
+            groups[-1].append(each)
+        else:
+            groups.append([each])
+    return groups
