@@ -8,7 +8,7 @@ from pathlib import Path
 from slicetime.errors import SlicetimeError
 from slicetime.experiment.trials import Clock, FailedError, OutOfTimeError
 from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
-from slicetime.experiment.tune.goal import Goal, best
+from slicetime.experiment.tune.goal import Goal, best, frontier
 from slicetime.experiment.tune.latency import latency_s, options_of
 from slicetime.experiment.tune.search import Candidate
 from slicetime.experiment.tune.survey import job_for, survey_of
@@ -88,9 +88,15 @@ def _findings(tuner: Tuner, *, interrupted: bool) -> Findings:
     search, goal = tuner.search, tuner.goal
     results = {each: _result(tuner, each) for each in search.tried}
     others = [each for each in search.tried if not each.is_own]
-    shown = [each for each in others if results[each].checked]
+    shown = [
+        c for c in others if results[c].checked and (search.is_sure(c) or c in tuner.finalists)
+    ]
     if not goal.is_given:
         shown = tuner.finalists or search.frontier()
+        shown = [
+            shown[n]
+            for n in frontier([results[c].speedup for c in shown], [results[c].bits for c in shown])
+        ]
     elif not shown and tuner.eligible and not (tuner.finalists and tuner.finalists[0].is_own):
         shown = [
             c for c in search.finalists(tuner.eligible, tuner.target, goal.max_bits) if not c.is_own
@@ -146,6 +152,7 @@ def _result(tuner: Tuner, candidate: Candidate) -> Result:
     search, match, encoder = tuner.search, candidate.match, tuner.job.encoder
     timing, changes = search.timing(candidate), tuner.changes(candidate.setting, match)
     low, high = timing.interval if timing and timing.interval else (None, None)
+    speedup = timing.ratio if timing and timing.interval else search.speedup(candidate)
     encoder = replace(encoder, flags={**encoder.flags, **{n: str(v) for n, v in changes.items()}})
     crf = changes.get("crf", tuner.survey.shown.get("crf"))
     return Result(
@@ -155,10 +162,10 @@ def _result(tuner: Tuner, candidate: Candidate) -> Result:
             for n, v in (tuner.threads | tuner.limits.changes).items()
         ),
         command=tuner.job.changed(changes),
-        speedup=search.speedup(candidate),
+        speedup=speedup,
         speedup_low=low,
         speedup_high=high,
-        fps=search.speedup(candidate) * tuner.own_fps,
+        fps=speedup * tuner.own_fps,
         bits=search.bits(candidate),
         quality=match.first.score if tuner.curve.keeps_bitrate and candidate.checked else None,
         crf=None if crf is None else float(str(crf)),
@@ -174,13 +181,13 @@ def _result(tuner: Tuner, candidate: Candidate) -> Result:
 
 
 def _shares(tuner: Tuner) -> tuple[dict[str, float], list[tuple[str, float]]]:
-    if not (costs := tuner.costs):
+    if not (shares := tuner.shares):
         return {}, []
-    total = costs.total + tuner.x264_s
-    parts = {"x264": tuner.x264_s, "decoding": costs.decoding, "audio_and_conversions": costs.rest}
-    return {n: cost / total for n, cost in parts.items()}, [
-        (n, cost / total) for n, cost in costs.filters
-    ]
+    return {
+        "x264": shares.x264,
+        "decoding": shares.decoding,
+        "audio_and_conversions": shares.rest,
+    }, shares.filters
 
 
 def _notes(tuner: Tuner, findings: Findings, choice: Candidate | None) -> Iterator[str]:

@@ -11,9 +11,10 @@ from slicetime.experiment.tune.reel import Encoded, Metric, Reel
 
 # One step of CRF changes the size by about this much, as a logarithm.
 STEP = math.log(2) / 6
-SECOND_POINT, FURTHEST = -3 * STEP, 12 * STEP
-# Within this of the right size, the curve's exact slope does not matter.
-NEAR = 0.03
+SECOND_POINT, FURTHEST = -3 * STEP, 18 * STEP
+# Within the first of the right size, the curve's slope does not matter. Beyond the second, the
+# user's own curve says too little.
+NEAR, FAR = 0.03, 0.25
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,6 @@ class Match:
     """The change in size, as a fraction."""
     boost: float
     first: Point
-
-    @property
-    def is_near(self) -> bool:
-        return abs(self.boost - self.first.boost) < NEAR
 
 
 @dataclass(frozen=True)
@@ -82,14 +79,23 @@ class Curve:
         score = self.metric.best if self.is_lossless else reel.score(self.metric, self.cpus)
         return Point(boost, encoded, score, self.metric.decibels(score))
 
-    def match(self, points: Sequence[Point], own: Point) -> Match:
+    def match(self, reel: Reel, changes: Changes, own: Point, boost: float, within: float) -> Match:
+        """It encodes again while the quality is not `within` this much size of the user's."""
+        points = [self.point(reel, changes, boost)]
+        while abs((match := self._match(points, own)).boost - points[-1].boost) > within:
+            if points[2:] or (points[1:] and abs(match.boost - points[-1].boost) < FAR):
+                break
+            points.append(self.point(reel, changes, match.boost))
+        return match
+
+    def _match(self, points: Sequence[Point], own: Point) -> Match:
         """Along the settings' own curve if there are two points, and else along the user's."""
-        first, last, slope, response = points[0], points[-1], self.slope, self.response
-        if (measured := _slopes(first, last)) and 0.4 < measured[0] / slope < 2.5:
+        last, slope, response = points[-1], self.slope, self.response
+        if points[1:] and (measured := _slopes(*points[-2:])) and 0.25 < measured[0] / slope < 4:
             slope, response = measured
         rest = slope * (own.decibels - last.decibels)
         boost = float(np.clip(last.boost + rest / response, -FURTHEST, FURTHEST))
-        return Match(math.exp(last.log_size + rest - own.log_size) - 1, boost, first)
+        return Match(math.exp(last.log_size + rest - own.log_size) - 1, boost, points[0])
 
 
 def curve_of(

@@ -17,6 +17,8 @@ AIM = 1.05
 # A stock preset that is guessed this near to the target is timed, in case it reaches it.
 NEARLY = 0.93
 SURE_TURNS = 3
+# One turn's ratio is often off by this much.
+NOISE = 0.08
 # An added option must save at least this part of the bits.
 PER_OPTION = 0.003
 FRONTIER_ROWS = 5
@@ -38,6 +40,8 @@ class Search:
     def __init__(self, space: Space, timed: Callable[[Setting], Speedup | None]) -> None:
         self.space, self._timed = space, timed
         self.tried: list[Candidate] = []
+        self.x264_share = 0.95
+        """Of the user's command's CPU time."""
         self._time, self._bits = Guess.of_time(space), Guess.of_bits(space)
         self._chance, self._tidiness = np.random.default_rng(0), PER_OPTION * space.option_counts()
 
@@ -62,10 +66,10 @@ class Search:
         return Speedup(1, 1 << 30, (1, 1)) if candidate.is_own else self._timed(candidate.setting)
 
     def speedup(self, candidate: Candidate) -> float:
-        timing = self.timing(candidate)
-        return (
-            timing.ratio if timing else float(self._speedups(self._time.ratio(candidate.setting)))
-        )
+        """As timed, once that is sure enough."""
+        if (timing := self.timing(candidate)) and self.is_sure(candidate):
+            return timing.ratio
+        return float(self._speedups(self._time.ratio(candidate.setting)))
 
     def bits(self, candidate: Candidate) -> float:
         if candidate.checked:
@@ -98,7 +102,7 @@ class Search:
 
         def pick(candidates: Sequence[Candidate], aim: float) -> Candidate:
             speedups = [
-                self.speedup(each) / (1 if self._is_sure(each) else aim) for each in candidates
+                self.speedup(each) / (1 if self.is_sure(each) else aim) for each in candidates
             ]
             bits = [self.bits(each) for each in candidates]
             return candidates[best(speedups, bits, target, max_bits)]
@@ -120,7 +124,7 @@ class Search:
     def top_speedup(self) -> float:
         return float(self._speedups(self._time.ratio(self.space.stock[0])))
 
-    def _is_sure(self, candidate: Candidate) -> bool:
+    def is_sure(self, candidate: Candidate) -> bool:
         timing = self.timing(candidate)
         return timing is not None and timing.turns >= SURE_TURNS
 
@@ -129,13 +133,22 @@ class Search:
         return next((each for each in settings if each.label not in tried), None)
 
     def _speedups(self, cpu_ratios: np.ndarray | Sequence[float] | float) -> np.ndarray:
-        """The whole command's, from x264's CPU time, by way of the settings that were timed."""
-        timed = {each.setting: self._timed(each.setting) for each in self.tried}
-        known = {self._time.ratio(each): 1 / its.ratio for each, its in timed.items() if its}
-        ratios, times = zip(*sorted(({1.0: 1.0} | known).items()), strict=True)
-        if len(ratios) == 1:
-            return np.reciprocal(cpu_ratios, dtype=float)
-        return np.asarray(1 / np.interp(cpu_ratios, ratios, np.maximum.accumulate(times)))
+        """The whole command's, from x264's CPU time. Timings nearby correct it, by as much of
+        their surprise as noise does not explain."""
+
+        def by_cpu_time(ratios: np.ndarray | Sequence[float] | float) -> np.ndarray:
+            return np.asarray(1 / (1 - self.x264_share * (1 - np.asarray(ratios))))
+
+        surprises = {1.0: 0.0}
+        for each in self.tried:
+            if timing := self._timed(each.setting):
+                ratio = self._time.ratio(each.setting)
+                surprise, noise = math.log(timing.ratio / by_cpu_time(ratio)), NOISE / timing.turns
+                surprises[ratio] = surprise - float(np.clip(surprise, -noise, noise))
+        ratios, logarithms = np.array(sorted(surprises.items())).T
+        return np.asarray(
+            by_cpu_time(cpu_ratios) * np.exp(np.interp(cpu_ratios, ratios, logarithms))
+        )
 
     def _as_checked(self, bits: np.ndarray | float) -> np.ndarray:
         """The search's figures are taken to be off by as much as the checked ones were."""

@@ -46,7 +46,7 @@ STEPS: dict[str, dict[str, tuple[float, float]]] = {
     },
     "rc-lookahead": {"0": (0, 0), "10": (4, -9), "20": (2, -1), "40": (2, -1), "60": (1, -0.2)},
     "bframes": {"0": (0, 0), "1": (0, -13), "3": (3, -8), "8": (9, -1), "16": (8, 0)},
-    "b-adapt": {"0": (0, 0), "1": (2, -0.5), "2": (12, -1.5)},
+    "b-adapt": {"0": (0, 0), "1": (2, -1.5), "2": (12, -1.5)},
 }
 # What else `ultrafast` turns off: CABAC, deblocking and adaptive quantisation.
 ULTRAFAST = (-30, 35)

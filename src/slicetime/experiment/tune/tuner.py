@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from slicetime.experiment.trials import Clock, FailedError
 from slicetime.experiment.tune import plan
-from slicetime.experiment.tune.costs import Costs, costs_of
 from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
 from slicetime.experiment.tune.goal import Goal
 from slicetime.experiment.tune.job import Job, refusal
 from slicetime.experiment.tune.latency import Limits, latency_s, limits_for
-from slicetime.experiment.tune.quality import Curve, Match, Point, curve_of
+from slicetime.experiment.tune.quality import FAR, NEAR, Curve, Match, Point, curve_of
 from slicetime.experiment.tune.reel import Reel
 from slicetime.experiment.tune.search import FRONTIER_ROWS, SURE_TURNS, Candidate, Search
+from slicetime.experiment.tune.shares import Shares, shares_of
 from slicetime.experiment.tune.space import Setting, Space
 from slicetime.experiment.tune.stopwatch import Stopwatch
 from slicetime.experiment.tune.survey import Survey
@@ -41,7 +41,7 @@ class Tuner:
         self.search = Search(Space(job.encoder, survey.shown, {}), self.stopwatch.speedup)
         self.limits, self.threads = Limits(), dict[str, object]()
         self.why_no_threads = ""
-        self.costs: Costs | None = None
+        self.shares: Shares | None = None
         self.curve: Curve | None = None
         self.own_is_late = False
         self.finalists: list[Candidate] = []
@@ -130,9 +130,13 @@ class Tuner:
                 "higher CRF",
             )
         self.curve, own = found
-        self.x264_s = own.encoded.cpu_s / reel.frames
         search.add(Candidate(search.space.own, Match(0, 0, own), is_own=True))
         self._reel, self._own = reel, own
+        if isinstance(self.job, FfmpegJob):
+            clock.doing, x264_s = "timing the filters", own.encoded.cpu_s / reel.frames
+            with suppress(FailedError):
+                self.shares = shares_of(self.job, footage, clock, x264_s)
+                search.x264_share = self.shares.x264
         # The two ends of the range tie x264's CPU time to the whole command's speed.
         stock = search.space.stock
         ends = dict.fromkeys([stock[0], *stock[-1:] * bool(self.threads or self.own_is_late)])
@@ -140,10 +144,6 @@ class Tuner:
         self._try_more(FIRST_TIMINGS, MOST_TRIALS // 2, least=2)
         if self.goal.is_given:
             self._take_turn(search.finalists(self.eligible, self.target, self.goal.max_bits)[:1])
-        if isinstance(self.job, FfmpegJob):
-            clock.doing = "timing the filters"
-            with suppress(FailedError):
-                self.costs = costs_of(self.job, footage, clock, min(8, clock.seconds / 20))
         self._try_more(SEARCH_ENDS, MOST_TRIALS // 2)
 
     def _try_more(self, until: float, most: int, least: int = 0) -> None:
@@ -168,8 +168,9 @@ class Tuner:
     def _try(self, setting: Setting) -> Candidate:
         assert self.curve
         self._clock.doing = f"trying {setting.label}"
-        point = self.curve.point(self._reel, self.changes(setting), self.search.boost_near(setting))
-        self.search.add(candidate := Candidate(setting, self.curve.match([point], self._own)))
+        boost = self.search.boost_near(setting)
+        match = self.curve.match(self._reel, self.changes(setting), self._own, boost, FAR)
+        self.search.add(candidate := Candidate(setting, match))
         return candidate
 
     def _take_turn(self, candidates: Sequence[Candidate]) -> None:
@@ -234,11 +235,5 @@ class Tuner:
             f"checking {candidate.setting.label}",
             self.changes(candidate.setting),
         )
-        first = self.curve.point(
-            reel, changes, 0 if self.curve.keeps_bitrate else candidate.searched.boost
-        )
-        candidate.checked = match = self.curve.match([first], own)
-        if may_repeat and not match.is_near:
-            candidate.checked = self.curve.match(
-                [first, self.curve.point(reel, changes, match.boost)], own
-            )
+        boost = 0 if self.curve.keeps_bitrate else candidate.searched.boost
+        candidate.checked = self.curve.match(reel, changes, own, boost, NEAR if may_repeat else FAR)

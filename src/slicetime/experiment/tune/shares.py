@@ -1,4 +1,4 @@
-"""The CPU time of an ffmpeg command's decoder, filters and audio."""
+"""How an ffmpeg command's CPU time divides among x264, the decoder, each filter and the audio."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,22 +15,18 @@ NO_WORK = ("format", "aformat", "setsar", "setdar", "setpts", "settb", *PLUMBING
 
 
 @dataclass(frozen=True)
-class Costs:
-    """CPU seconds for each frame."""
-
+class Shares:
+    x264: float
     decoding: float
     filters: list[tuple[str, float]]
     rest: float
     """Audio, and the conversions that -s and -pix_fmt ask for."""
 
-    @property
-    def total(self) -> float:
-        return self.decoding + sum(cost for _, cost in self.filters) + self.rest
 
-
-def costs_of(job: FfmpegJob, footage: Footage, clock: Clock, seconds: float) -> Costs:
+def shares_of(job: FfmpegJob, footage: Footage, clock: Clock, x264_s: float) -> Shares:
     """Each filter's is what it adds to the graph before it, as taking it out would change the
-    work of those after it. This takes about `seconds`."""
+    work of those after it. `x264_s` is the CPU time of x264 for each frame."""
+    seconds = min(8, clock.seconds / 20)
     groups, until_s = _grouped(job.filters), clock.used_s + seconds
     graphs = [[each for group in groups[:n] for each in group] for n in range(len(groups) + 1)]
     least_s, whole_s = 2 / float(footage.fps), float(footage.frames / footage.fps)
@@ -53,9 +49,15 @@ def costs_of(job: FfmpegJob, footage: Footage, clock: Clock, seconds: float) -> 
     totals = np.minimum.accumulate(np.min(rounds, axis=0)[::-1])[::-1] / (
         length_s * float(footage.fps)
     )
-    decoding, *filters, rest = (float(b - a) for a, b in pairwise(totals))
+    total_s = float(totals[-1] - totals[0] + x264_s)
+    decoding, *filters, rest = (float(b - a) / total_s for a, b in pairwise(totals))
     names = [",".join(each.text for each in group if each.name not in PLUMBING) for group in groups]
-    return Costs(decoding, [each for each in zip(names, filters, strict=True) if each[0]], rest)
+    return Shares(
+        x264_s / total_s,
+        decoding,
+        [each for each in zip(names, filters, strict=True) if each[0]],
+        rest,
+    )
 
 
 def _grouped(filters: list[Filter]) -> list[list[Filter]]:
