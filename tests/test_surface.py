@@ -10,11 +10,12 @@ import typer
 import slicetime as library
 from slicetime import cli, hooks
 from slicetime.experiment.scaling import Result
+from slicetime.experiment.tune import findings
 from support import CASES, RECORDED, REPORTS, SAMPLES
 
 PINNED = Path(__file__).with_name("surface.txt")
 # Their keys are data: the names of settings, phases and frame types.
-NAMED_BY_DATA = ("settings", "phases", "phases_us", "frame_types", "critical_path")
+NAMED_BY_DATA = ("settings", "phases", "phases_us", "frame_types", "critical_path", "where")
 
 
 def parameters(owner, function):
@@ -67,6 +68,8 @@ def data_names(slicetime):
         if path.name != "x264_stats.txt":
             yield from keys("json metrics", slicetime("metrics", path, "--json").json)
     yield from (f"json sweep.results.{field.name}" for field in dataclasses.fields(Result))
+    for name, kind in (("tune", findings.Findings), ("tune.results", findings.Result)):
+        yield from (f"json {name}.{field.name}" for field in dataclasses.fields(kind))
     run = library.load(trace)
     yield from (f"phase {name}" for name in run.phases)
     for table in ("frames", "spans", "events"):

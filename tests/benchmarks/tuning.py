@@ -20,15 +20,15 @@ MAKE = [
     "-i bigbuckbunny.mp4 -i bikes.mp4 -i carphone_pristine.mp4 -an -lavfi "
     f"[0]{SAME_SIZE}[a];[1]{SAME_SIZE}[b];[2]{SAME_SIZE}[c];[a][b][c]concat=n=3 mix.y4m",
     "-i mix.y4m -crf 12 -preset veryfast mix.mp4",
-    "-stream_loop 2 -i mix.mp4 -c copy minute.mp4",
+    "-stream_loop 1 -i mix.mp4 -c copy twice.mp4",
     "-stream_loop 11 -i mix.mp4 -stream_loop -1 -i bigbuckbunny.mp4 -map 0:v -map 1:a -c:v copy "
     "-ac 2 -t 230 film.mkv",
 ]
-FILTERS = "hqdn3d,scale=480:-2"
+FILTERS = "hqdn3d,scale=384:-2"
 # The goal, the command, and how ffmpeg gets the pictures that x264 is given.
 CASES = [
     (
-        "--speedup 1.6",
+        "--speedup 1.6 --for 60s",
         f"ffmpeg -y -i film.mkv -vf {FILTERS} -c:v libx264 -preset slow -crf 21 out.mkv",
         f"-i film.mkv -vf {FILTERS}",
     ),
@@ -41,8 +41,8 @@ CASES = [
     ("--speedup 2", "x264 --preset slow --bitrate 400 -o out.mkv bikes.y4m", "-i bikes.y4m"),
     (
         "--speedup 2",
-        "{vmaf} -y -i minute.mp4 -c:v libx264 -preset slow -crf 26 out.mkv",
-        "-i minute.mp4",
+        "{vmaf} -y -i twice.mp4 -c:v libx264 -preset slow -crf 26 out.mkv",
+        "-i twice.mp4",
     ),
 ]
 
@@ -93,14 +93,14 @@ def _case(goal, command, rounds):
 
 
 def _stock_near(command, goal_seconds):
-    """From the slowest that may meet the goal, to the first that clearly does."""
+    """The slowest that may meet the goal, and the next if that is in doubt."""
     (own,) = set(command) & set(PRESETS)
     near = {}
     for name in PRESETS[: PRESETS.index(own)][::-1]:
         words = [name if word == own else word for word in command]
         if (seconds := cost(words).seconds) < 1.12 * goal_seconds:
             near[name] = words
-        if seconds < goal_seconds / 1.12:
+        if len(near) == 2 or seconds < goal_seconds / 1.12:
             break
     return near
 

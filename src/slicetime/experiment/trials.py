@@ -22,6 +22,8 @@ from slicetime.tracking.run import Run
 
 Item = TypeVar("Item")
 Report = Callable[[float, str], None]
+# Waking for every line would take CPU time from the command, most from the fastest.
+POLL_S = 0.008
 COMPLAINT = re.compile(r"(?i)error|invalid|unknown|unrecog|no such|not found|could not|divisible")
 
 
@@ -74,11 +76,12 @@ class Clock:
         """It is killed once the lines that match `mark` are enough, or the time is up."""
         self.tick()
         timed, lines, start_s = Timed(), list[str](), time.monotonic()
+        is_marked = re.compile(mark).search
         with _started(command) as process:
             try:
                 for line in self._lines(process):
                     lines.append(line)
-                    if re.search(mark, line):
+                    if is_marked(line):
                         timed.marks_s.append(time.monotonic() - start_s)
                         if is_enough(timed.marks_s):
                             may_fail = True
@@ -106,6 +109,7 @@ class Clock:
                     return
                 *whole, rest = re.split(rb"[\r\n]", rest + block)
                 yield from (line.decode(errors="replace") for line in whole)
+                time.sleep(POLL_S)
 
 
 def in_turns(items: Sequence[Item], turns: Iterable[int]) -> Iterator[tuple[int, Item]]:

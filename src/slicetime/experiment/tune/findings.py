@@ -17,6 +17,7 @@ from slicetime.words import counted
 
 # A wider interval than this, on either side, gets a warning.
 WIDE = 0.12
+FEW_SAMPLES = 5
 # The frames that a tuning needs, counted at the speed of the user's own command.
 FRAMES_NEEDED = 1200
 SATURATED_VMAF, LEAST_SUBME_WITH_PSY, SLOW_FILTER = 97, 6, 0.15
@@ -207,6 +208,11 @@ def _notes(tuner: Tuner, findings: Findings, choice: Candidate | None) -> Iterat
             f"{'the whole input' if len(plan.check[0]) == plan.frames else samples}. "
             f"Speed was timed on {timed}, in turns with yours, on "
             f"{counted(tuner.survey.cpus, 'CPU')}."
+        )
+    if len(plan.check) < FEW_SAMPLES and sum(map(len, plan.check)) < plan.frames / 4:
+        yield (
+            "Few samples fit in the time, so the whole video's bits and CRF may differ by several "
+            "points. A longer --for takes more."
         )
     if any(each.speedup_high and each.speedup_high > (1 + WIDE) * each.speedup for each in rows):
         yield "The timings varied much. A longer --for, or a quiet machine, narrows the interval."

@@ -75,7 +75,11 @@ class Curve:
         return {} if self.keeps_bitrate else self.asking(match.boost)
 
     def point(self, reel: Reel, changes: Changes, boost: float = 0) -> Point:
-        encoded = reel.encode({**changes, **self.asking(boost)})
+        asked = self.asking(boost)
+        encoded = reel.encode({**changes, **asked})
+        for name in self.own.keys() & {"crf", "qp"}:
+            # As it was rounded.
+            boost = STEP * (float(self.own[name]) - float(str(asked.get(name, self.own[name]))))
         score = self.metric.best if self.is_lossless else reel.score(self.metric, self.cpus)
         return Point(boost, encoded, score, self.metric.decibels(score))
 
