@@ -21,14 +21,15 @@ MAKE = [
     f"[0]{SAME_SIZE}[a];[1]{SAME_SIZE}[b];[2]{SAME_SIZE}[c];[a][b][c]concat=n=3 mix.y4m",
     "-i mix.y4m -crf 12 -preset veryfast mix.mp4",
     "-stream_loop 1 -i mix.mp4 -c copy twice.mp4",
-    "-stream_loop 11 -i mix.mp4 -stream_loop -1 -i bigbuckbunny.mp4 -map 0:v -map 1:a -c:v copy "
-    "-ac 2 -t 230 film.mkv",
+    "-i mix.y4m -vf scale=256:144 -crf 12 -preset veryfast small.mp4",
+    "-stream_loop 39 -i small.mp4 -stream_loop -1 -i bigbuckbunny.mp4 -map 0:v -map 1:a -c:v copy "
+    "-ac 1 -ar 16000 -t 720 film.mkv",
 ]
-FILTERS = "hqdn3d,scale=384:-2"
+FILTERS = "hqdn3d,scale=192:-2"
 # The goal, the command, and how ffmpeg gets the pictures that x264 is given.
 CASES = [
     (
-        "--speedup 1.6 --for 60s",
+        "--speedup 1.5",
         f"ffmpeg -y -i film.mkv -vf {FILTERS} -c:v libx264 -preset slow -crf 21 out.mkv",
         f"-i film.mkv -vf {FILTERS}",
     ),
@@ -87,7 +88,8 @@ def _case(goal, command, rounds):
     for (name, words), its in zip(stock.items(), others, strict=True):
         if before.seconds / its.seconds >= float(goal[1]) or name == list(stock)[-1]:
             report(f"{name}, the best stock preset at the goal", before.seconds / its.seconds, "x")
-            saved = _bits(words, own, ffmpeg, found["metric"]) - bits
+            is_same = choice["settings"] == name
+            saved = 0 if is_same else _bits(words, own, ffmpeg, found["metric"]) - bits
             report("  points of bits saved over it", round(saved * 100, 1), at_least=0)
             break
 

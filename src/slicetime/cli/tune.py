@@ -14,7 +14,7 @@ from slicetime.output.files import check_destination
 from slicetime.output.text import as_json
 
 # Left for starting and for printing, and for drawing a chart.
-OVERHEAD_S, CHART_S = 1, 1.5
+OVERHEAD_S, CHART_S = 2, 1.5
 
 
 def tune(
@@ -60,7 +60,7 @@ def tune(
 ) -> None:
     """Measure faster settings on samples of the video, and give back the command to run."""
     from slicetime.experiment import trials
-    from slicetime.experiment.tune import findings, goal
+    from slicetime.experiment.tune import goal, tuning
     from slicetime.output.tuning_text import tuning_json, tuning_text
     from slicetime.record.recorder import check_output
 
@@ -76,9 +76,7 @@ def tune(
         tempfile.TemporaryDirectory(prefix="slicetime-") as scratch,
         console.progress(working_s) as report,
     ):
-        found = findings.tune(
-            command, asked, metric, trials.Clock(working_s, report), Path(scratch)
-        )
+        found = tuning.tune(command, asked, metric, trials.Clock(working_s, report), Path(scratch))
 
     console.result(
         as_json(tuning_json(found)) if json else tuning_text(found, with_latency=bool(max_latency))

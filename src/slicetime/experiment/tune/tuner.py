@@ -45,6 +45,7 @@ class Tuner:
         self.curve: Curve | None = None
         self.own_is_late = False
         self.finalists: list[Candidate] = []
+        self._turn_s = 0.0
 
     @property
     def own_fps(self) -> float:
@@ -174,7 +175,7 @@ class Tuner:
         return candidate
 
     def _take_turn(self, candidates: Sequence[Candidate]) -> None:
-        self._clock.doing = f"timing, turn {self.stopwatch.turns + 1}"
+        self._clock.doing, start_s = f"timing, turn {self.stopwatch.turns + 1}", self._clock.used_s
         self.stopwatch.take_turn(
             {
                 each.setting: self.changes(each.setting, each.match)
@@ -182,6 +183,7 @@ class Tuner:
                 if not each.is_own
             }
         )
+        self._turn_s = self._clock.used_s - start_s
 
     def _check(self) -> None:
         assert self.curve
@@ -199,13 +201,13 @@ class Tuner:
         self.finalists = search.frontier()
         while True:
             if goal.is_given:
-                # New settings come into question only while there is time to check them.
+                # New settings come into question only while there is time to time and check them.
                 among = [
                     c
                     for c in self.eligible
                     if c.checked
                     or c in self.finalists[:2]
-                    or clock.left_s > 4 * check_s(c) + clock.seconds / 8
+                    or clock.left_s > 3 * check_s(c) + (SURE_TURNS + 0.5) * self._turn_s
                 ]
                 self.finalists = search.finalists(
                     among or self.eligible, self.target, goal.max_bits
