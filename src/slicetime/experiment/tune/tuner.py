@@ -215,10 +215,12 @@ class Tuner:
             unchecked = [each for each in self.finalists if not each.checked]
             timings = [search.timing(each) for each in self.finalists]
             turns = min((each.turns if each else 0 for each in timings), default=MOST_TURNS)
-            needed_s = sum(map(check_s, unchecked))
-            is_due = turns >= SURE_TURNS or clock.left_s < 2 * needed_s + clock.seconds / 10
+            # Two encodes of each, as the first seldom hits the user's quality.
+            spare_s = clock.left_s - 2 * sum(map(check_s, unchecked)) - clock.seconds / 20
+            is_due = turns >= SURE_TURNS or spare_s < 1.5 * self._turn_s
             if unchecked and (is_due or not (goal.speedup or goal.fps)):
-                may_repeat = clock.left_s > 2 * needed_s + clock.seconds / 20
+                # At a kept bitrate, the first is not even aimed at it.
+                may_repeat = spare_s > 0 or self.curve.keeps_bitrate
                 self._check_quality(unchecked[0], reel, own, may_repeat=may_repeat)
             elif self.stopwatch.turns >= MOST_TURNS or (
                 turns >= 2 * SURE_TURNS and all(each and each.doubt < NARROW for each in timings)
