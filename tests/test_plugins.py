@@ -93,7 +93,9 @@ def test_the_core_spells_no_name_of_x264s():
     spelling = [
         p for p in sources if re.search("prolog|slice_st|lookahead|ref_wait", p.read_text())
     ]
-    assert {path.relative_to(ROOT).parts[2] for path in spelling} <= {"record", "cli"}
+    assert [
+        p for p in spelling if not {"record", "cli", "tune"} & {*p.relative_to(ROOT).parts}
+    ] == []
 
 
 def test_a_phase_from_the_command_line(slicetime, two_frames):

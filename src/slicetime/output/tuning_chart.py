@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from slicetime.experiment.tune.findings import Findings, Result
 from slicetime.output.figure import Chart, new_chart
@@ -57,7 +57,10 @@ def _plot(axes: Axes, findings: Findings) -> None:
         lambda each: each.stock or each in findings.results, [*findings.results, *findings.tried]
     ):
         name = each.settings.split()[0] * each.stock + f" {each.bits:+.0%}" * (each.bits > top)
-        write(each, name, (-7, 7), ha="right", color=MUTED)
+        if each.bits > top:
+            write(each, name, (0, -8), ha="center", va="top", rotation=90, color=MUTED)
+        else:
+            write(each, name, (-7, 7), ha="right", color=MUTED)
     for number, each in enumerate(findings.results):
         colour = _colour(findings, number)
         ends = [each.speedup_low or each.speedup, each.speedup_high or each.speedup]
@@ -81,7 +84,8 @@ def _plot(axes: Axes, findings: Findings) -> None:
 
     axes.set_xlabel("speed-up of the whole command")
     axes.set_ylabel(f"change in size at equal {findings.metric.upper()}")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda speedup, _: f"{speedup:g}x"))
     axes.margins(0.08, 0.1)
     axes.grid()

@@ -34,6 +34,12 @@ class Stopwatch:
         self.turns = 0
 
     def take_turn(self, commands: Mapping[Hashable, Changes]) -> None:
+        """Settings that joined late first make up a turn that they missed. That costs no run of
+        the user's command, and lets all be compared on the same scenes."""
+        for turn in self._seconds[OWN]:
+            if late := [key for key in commands if turn not in self._seconds[key]]:
+                self._seconds[late[0]][turn] = self._time(commands[late[0]], turn)
+                return
         self.turns += 1
         everyone = {OWN: {}, **commands}
         for turn, key in in_turns(list(everyone), [self.turns]):

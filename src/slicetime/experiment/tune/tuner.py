@@ -175,7 +175,7 @@ class Tuner:
         return candidate
 
     def _take_turn(self, candidates: Sequence[Candidate]) -> None:
-        self._clock.doing, start_s = f"timing, turn {self.stopwatch.turns + 1}", self._clock.used_s
+        self._clock.doing, start_s = "timing whole commands", self._clock.used_s
         self.stopwatch.take_turn(
             {
                 each.setting: self.changes(each.setting, each.match)
@@ -183,7 +183,7 @@ class Tuner:
                 if not each.is_own
             }
         )
-        self._turn_s = self._clock.used_s - start_s
+        self._turn_s = max(self._turn_s, self._clock.used_s - start_s)
 
     def _check(self) -> None:
         assert self.curve
@@ -207,7 +207,7 @@ class Tuner:
                     for c in self.eligible
                     if c.checked
                     or c in self.finalists[:2]
-                    or clock.left_s > 3 * check_s(c) + (SURE_TURNS + 0.5) * self._turn_s
+                    or clock.left_s > 3 * check_s(c) + 1.5 * self._turn_s
                 ]
                 self.finalists = search.finalists(
                     among or self.eligible, self.target, goal.max_bits

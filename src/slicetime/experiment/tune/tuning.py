@@ -1,5 +1,6 @@
 """Running a tuning to its end, however that comes, and choosing what to show."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -41,7 +42,7 @@ def tune(
     needed_s = FRAMES_NEEDED * tuner.survey.pace.command_s if tuner else 0
     raise SlicetimeError(
         f"the time ran out while {clock.doing}; give it more, such as "
-        f"--for {round(max(needed_s, 3 * clock.seconds) / 60 + 0.5)}m"
+        f"--for {math.ceil(max(needed_s, 3 * clock.seconds, 1) / 60)}m"
     )
 
 
