@@ -41,7 +41,7 @@ def _plot(axes: Axes, findings: Findings) -> None:
     def draw(result: Result, marker: str, colour: str, label: str, **look: Any) -> None:
         is_new = label not in axes.get_legend_handles_labels()[1]
         place = result.speedup, min(result.bits, top)
-        marker = "^" if result.bits > top else marker
+        marker = "^" if result.bits > top and result not in findings.results else marker
         axes.plot(*place, marker, color=colour, label=label * (is_new and marker != "^"), **look)
 
     def write(result: Result, text: str, offset: tuple[int, int], **look: Any) -> None:
