@@ -10,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from recording.test_any_encoder import ffmpeg as ffmpeg_of
+from slicetime.experiment.trials import Clock
 from slicetime.experiment.tune import tuner
+from slicetime.experiment.tune.survey import job_for
 from support import SLICETIME, options_written, program, wait_until
 
 SOURCE = "-f lavfi -i testsrc2=s=192x128:r=25:d=4,noise=alls=6:allf=t -f lavfi -i sine=d=4"
@@ -124,6 +127,22 @@ def test_the_filters_of_a_complex_graph_are_timed_too(tune):
     assert chosen(found)["bits"] <= 0.05
 
 
+@pytest.mark.parametrize("build", ["shared", "0.6.0", "0.8.2"])
+@pytest.mark.parametrize(("sound", "least", "most"), [("loudnorm", 55, 100), ("volume=2", 0, 40)])
+def test_frames_that_wait_for_the_sound_are_not_timed(build, sound, least, most):
+    command = [ffmpeg_of(build), "-i", "in.mkv", "-af", sound, "out.mp4"]
+    job = job_for(command, Path("scratch"))
+    footage = job.inspect(Clock(60, lambda *_: None))
+    assert least <= footage.queued <= most
+    assert [each.text for each in job.filters] == [sound]
+
+
+def test_an_audio_filter_is_named_and_an_odd_output_stays_one(tune):
+    found = tune("--json", "ffmpeg -i in.mkv -t 2 -vf hflip -af afftdn -- -odd.mkv").json
+    assert [each["filter"] for each in found["filters"]] == ["hflip", "afftdn"]
+    assert {tuple(each["command"][-2:]) for each in found["results"]} == {("--", "-odd.mkv")}
+
+
 def test_a_long_input_is_sampled(tune, monkeypatch):
     monkeypatch.setattr("slicetime.experiment.tune.plan.MOST_BYTES", 2e6)
     monkeypatch.setattr("slicetime.experiment.tune.plan.TIMING", 0)
@@ -220,6 +239,7 @@ def test_ctrl_c_gives_the_results_so_far_and_leaves_nothing(number):
         ("ffmpeg -i in.mkv -t soon a.mp4", "write a number"),
         ("x264 --demuxer y4m -o a.264 -", "a pipe"),
         ("x264 -p1 -B 500 -o a.264 in.y4m", "as one pass"),
+        ("x264 --stats a.stats -o a.264 in.y4m", "leave it out"),
         ("x264 --zones 0,9,q=9 -o a.264 in.y4m", "frame numbers"),
         ("sh -c ffmpeg", "neither ffmpeg nor x264"),
     ],

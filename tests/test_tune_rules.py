@@ -131,6 +131,32 @@ def test_a_stretch_counts_start_up_once_and_no_seek():
     )
 
 
+def test_frames_that_queued_up_for_the_sound_do_not_count_as_speed():
+    def timed(*_):
+        return Timed(marks_s=[5 + 0.1 * max(0, n - 75) for n in range(160)])
+
+    job = SimpleNamespace(sample=lambda *_: None, frame_mark="")
+    plan = plan_for(1000, 120, Pace(0.1, 0, 1), held=70, cpus=2, finalists=2, queued=75)
+    watch = Stopwatch(job, SimpleNamespace(timed=timed), Footage(1000, Fraction(25), 5, 75), plan)
+    watch.take_turn({})
+    assert watch.seconds() == [pytest.approx(105)]
+
+
+def test_settings_that_join_late_are_timed_on_the_same_scenes():
+    starts = []
+
+    def timed(start, *_):
+        starts.append(start)
+        return Timed(marks_s=[(1 + start) * n for n in range(60)])
+
+    job = SimpleNamespace(sample=lambda _, start: start, frame_mark="")
+    plan = plan_for(1000, 120, Pace(0.1, 0, 1), held=70, cpus=2, finalists=2)
+    watch = Stopwatch(job, SimpleNamespace(timed=timed), Footage(1000, Fraction(25), 0), plan)
+    for commands in ({}, {}, {"late": {}}, {"late": {}}):
+        watch.take_turn(commands)
+    assert (starts[2:], watch.speedup("late").ratio) == (starts[:2], 1)
+
+
 def test_turns_go_back_and_forth():
     assert "".join(item for _, item in in_turns("ab", [1, 2, 3])) == "abbaab"
 

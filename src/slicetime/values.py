@@ -70,7 +70,7 @@ def factor(given: str | float) -> float:
     found = re.fullmatch(rf"{NUMBER}\s*[x\u00d7]?", str(given).strip().lower())
     if not found or _number(found[1]) < 1:
         raise SlicetimeError(
-            f"cannot read the speed-up {given!r}; write 2 for twice as fast, or 1.3 for 30% faster"
+            f"{given!r} is no speed-up of 1 or more; write 2 for twice as fast, or 1.3 for 30% more"
         )
     return _number(found[1])
 

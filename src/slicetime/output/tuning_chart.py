@@ -56,7 +56,10 @@ def _plot(axes: Axes, findings: Findings) -> None:
     for each in filter(
         lambda each: each.stock or each in findings.results, [*findings.results, *findings.tried]
     ):
-        name = each.settings.split()[0] * each.stock + f" {each.bits:+.0%}" * (each.bits > top)
+        preset, *changes = each.settings.split()
+        name = (preset + ", changed" * bool(changes)) * each.stock + f" {each.bits:+.0%}" * (
+            each.bits > top
+        )
         if each.bits > top:
             write(each, name, (0, -8), ha="center", va="top", rotation=90, color=MUTED)
         else:
@@ -87,10 +90,21 @@ def _plot(axes: Axes, findings: Findings) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda speedup, _: f"{speedup:g}x"))
-    axes.margins(0.08, 0.1)
+    # A wide interval must not squeeze the points.
+    speedups = [each.speedup for each in (*findings.results, *findings.tried)]
+    least, most = min(speedups), max(*speedups, findings.target or 1)
+    axes.set_xlim(least - 0.12 * (span := max(0.2, most - least)), most + 0.1 * span)
+    axes.margins(y=0.1)
     axes.grid()
     if axes.get_legend_handles_labels()[1]:
-        axes.legend(loc="upper left", markerscale=0.8)
+        axes.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.11),
+            ncols=4,
+            markerscale=0.8,
+            fontsize=8,
+            columnspacing=1.2,
+        )
 
 
 def _colour(findings: Findings, number: int) -> str:

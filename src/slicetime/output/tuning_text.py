@@ -9,6 +9,8 @@ from slicetime.output.diagnosis_text import BAR_WIDTH, WIDTH, bullets, sections
 from slicetime.output.text import MISSING, clock_time, printable, table
 
 PARTS = {"audio_and_conversions": "audio and conversions"}
+# Samples have more keyframes than the whole, which hides part of a loss as large as this.
+FAR_OFF = 0.5
 
 
 def tuning_json(findings: Findings) -> dict[str, object]:
@@ -38,13 +40,22 @@ def outcome(findings: Findings, result: Result) -> str:
     metric, guessed = findings.metric.upper(), "" if result.checked else "about "
     speed = f"{guessed}{result.speedup:.2f}x as fast"
     speed += f" ({_interval(result)})" * (result.speedup_low is not None)
-    size = f"{guessed}{abs(result.bits):.1%} {'more' if result.bits >= 0 else 'fewer'} bits"
+    size = (
+        f"about {abs(result.bits):.0%}"
+        if _is_rough(findings, result)
+        else f"{abs(result.bits):.1%}"
+    )
+    size += " more bits" if result.bits >= 0 else " fewer bits"
     if result.quality is None:
         return f"{speed}, with {size} at equal {metric}"
     before = _score(findings, findings.results[0])
     return (
         f"{speed}; at the same bitrate, {metric} goes from {before} to {_score(findings, result)}"
     )
+
+
+def _is_rough(findings: Findings, result: Result) -> bool:
+    return not result.checked or findings.few_samples or result.bits > FAR_OFF
 
 
 def _table(findings: Findings, *, with_latency: bool) -> str:
@@ -64,13 +75,14 @@ def _table(findings: Findings, *, with_latency: bool) -> str:
     ]
     for number, each in enumerate(findings.results):
         mark = "~" * (not each.checked and number > 0)
+        bits = f"~{each.bits:+z.0%}" if _is_rough(findings, each) else f"{each.bits:+z.1%}"
         rows.append(
             [
                 f"{'>' if number == findings.recommended else ' '} {number or 'yours'}",
                 f"{mark}{each.speedup:.2f}x",
                 _interval(each) if number else "",
                 f"{mark}{each.fps:,.1f}",
-                f"{mark}{each.bits:+.1%}" if number else "",
+                bits if number else "",
                 f"{each.crf or 0:g}",
                 _score(findings, each),
                 f"{each.latency_us / 1000:,.0f} ms",
@@ -112,6 +124,8 @@ def _commands(findings: Findings) -> list[str]:
         )
         return [*missed, f"keep your command: {why}"]
     title = "run this instead" if findings.reached else "the best there is"
+    if (choice.speedup_low or 0) < 1 and (findings.target or 2) > 1:
+        title = "too few timings to be sure (a longer --for takes more), but try this"
     return [*missed, command(f"{title}, {outcome(findings, choice)}:", choice)]
 
 
@@ -136,7 +150,7 @@ def _why_missed(findings: Findings, choice: Result) -> str:
         *findings.filters,
         *((PARTS.get(n, n), s) for n, s in findings.shares.items() if n != "x264"),
     ]
-    if (share := sum(share for _, share in outside)) > 0.5 / findings.target:
+    if (share := sum(share for _, share in outside)) > max(0.15, 0.5 / findings.target):
         slowest, its = max(outside, key=lambda part: part[1])
         text += (
             f" Work outside x264 takes {share:.0%} of the CPU time, most of all {slowest} "

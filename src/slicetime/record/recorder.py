@@ -65,7 +65,12 @@ def check_recordable(command: Sequence[str]) -> None:
         raise SlicetimeError("no command to record; put it after --")
     if not shutil.which(command[0]):
         fault = "is not a program" if os.access(command[0], os.F_OK) else "was not found"
-        raise SlicetimeError(f"the command {command[0]!r} {fault}; check its name and your PATH")
+        cure = (
+            "leave out the quotes around it"
+            if " -" in command[0]
+            else "check its name and your PATH"
+        )
+        raise SlicetimeError(f"the command {command[0]!r} {fault}; {cure}")
 
 
 def check_output(output: Path, command: Sequence[str]) -> None:

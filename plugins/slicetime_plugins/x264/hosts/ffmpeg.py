@@ -104,7 +104,8 @@ class File:
 
     @property
     def words(self) -> list[str]:
-        return [*words_of(self.options), *["-i"] * self.is_input, self.name]
+        before = ["-i"] if self.is_input else ["--"] * bool(re.match("-.", self.name))
+        return [*words_of(self.options), *before, self.name]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ EXTENSIONS = {
     **{name: f".{name}" for name in ("mov", "flv", "avi")},
 }
 FRAMES_FOR_RATE = 13
+QUICKEST = {"preset": "ultrafast", "bframes": 0, "rc-lookahead": 0}
+SOUND_MARK, LONGEST_SOUND_DELAY_S = r"muxer <- type:audio|aost#.*muxer <- ", 20
 
 
 class FfmpegJob(Job):
@@ -45,8 +47,11 @@ class FfmpegJob(Job):
     @property
     def filters(self) -> list[Filter]:
         """As one complex graph."""
-        simple = filters_in(self._video.output.value("filter") or "")
-        return self._given.filters("filter_complex") or [
+        graphs = {
+            o.may_reach_video: o.value for o in self._video.output.options if o.name == "filter"
+        }
+        simple = [each for graph in graphs.values() for each in filters_in(graph or "")]
+        return self._given.filters("filter_complex") + [
             replace(
                 each,
                 inputs=tuple(label for label in each.inputs if label != "in"),
@@ -61,7 +66,7 @@ class FfmpegJob(Job):
         self._vocabulary.check(self._given)
         seconds = _part_of(self._inspect_inputs(clock), self._video.output)[1]
         first = clock.timed(
-            self.sample({"preset": "ultrafast", "bframes": 0, "rc-lookahead": 0}, None),
+            self.sample(QUICKEST, None),
             self.frame_mark,
             lambda marks: len(marks) == FRAMES_FOR_RATE,
         )
@@ -77,7 +82,7 @@ class FfmpegJob(Job):
             raise refusal(f"an input of {len(times)} frames", "give it a few seconds at least")
         self._fps = _usual_rate((len(times) - 1) / (max(times) - min(times)))
         frames = min(round(seconds * self._fps), int(self._video.output.value("frames") or 1 << 60))
-        return Footage(frames, self._fps, first.marks_s[0])
+        return Footage(frames, self._fps, first.marks_s[0], self._frames_before_sound(clock))
 
     def changed(self, changes: Changes) -> list[str]:
         output = changed_output(self._video, changes)
@@ -152,6 +157,13 @@ class FfmpegJob(Job):
                 f"{USE_A_FILE} (MP4 or MKV)",
             )
         return min(longest_s, 1e7)
+
+    def _frames_before_sound(self, clock: Clock) -> int:
+        if not any(each.is_audio for each in self.filters):
+            return 0
+        sample = self.sample(QUICKEST, None, int(LONGEST_SOUND_DELAY_S * self._fps))
+        before, *after = re.split(SOUND_MARK, clock.timed(sample, SOUND_MARK, bool).text)
+        return before.count("encoder <- type:video") if after else 0
 
     def _trial(
         self,

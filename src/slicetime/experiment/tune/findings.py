@@ -37,3 +37,5 @@ class Findings:
     filters: list[tuple[str, float]]
     notes: list[str]
     interrupted: bool
+    few_samples: bool
+    """Whether the check saw too little of the input for its bits and CRF to be more than rough."""

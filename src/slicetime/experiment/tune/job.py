@@ -18,7 +18,8 @@ TWO_PASSES = "tune it as one pass with the same bitrate, and give both passes th
 BY_FRAME = "its frame numbers do not hold in a sample; tune without it, and then put it back"
 WRITES = "it writes a file; tune without it, and then put it back"
 REFUSED = {
-    **dict.fromkeys(("pass", "stats"), TWO_PASSES),
+    "pass": TWO_PASSES,
+    "stats": "only two passes use it; leave it out",
     **dict.fromkeys(("zones", "qpfile", "tcfile-in"), BY_FRAME),
     **dict.fromkeys(("dump-yuv", "opencl"), WRITES),
 }
@@ -32,6 +33,9 @@ class Footage:
     fps: Fraction
     start_up_s: float
     """What it takes once, however long the input is."""
+    queued: int = 0
+    """The frames before the first sound, of which `loudnorm` keeps 3 s. They come out without
+    the audio's work between them, or all at once."""
 
 
 class Job(ABC):
@@ -72,7 +76,7 @@ def refusal(what: str, instead: str) -> SlicetimeError:
 
 
 def check_encoder(encoder: Encoder) -> None:
-    for name in REFUSED.keys() & encoder.options.keys():
+    for name in filter(encoder.options.__contains__, REFUSED):
         raise refusal(f"a command with x264's option {name!r}", REFUSED[name])
 
 

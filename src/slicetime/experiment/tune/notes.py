@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
 from slicetime.experiment.tune.findings import Findings
 from slicetime.experiment.tune.search import Candidate
+from slicetime.experiment.tune.space import STEPS
 from slicetime.experiment.tune.tuner import Tuner
 from slicetime.words import counted
 
 # A wider interval than this, on either side, gets a warning.
 WIDE = 0.12
-FEW_SAMPLES = 5
 SATURATED_VMAF, LEAST_SUBME_WITH_PSY, SLOW_FILTER = 97, 6, 0.15
 
 
@@ -32,14 +32,21 @@ def notes_on(tuner: Tuner, findings: Findings, choice: Candidate | None) -> Iter
             f"Speed was timed on {timed}, in turns with yours, on "
             f"{counted(tuner.survey.cpus, 'CPU')}."
         )
-    if len(plan.check) < FEW_SAMPLES and sum(map(len, plan.check)) < plan.frames / 4:
+    if findings.few_samples:
         yield (
-            "Few samples fit in the time, so the whole video's bits and CRF may differ by several "
-            "points. A longer --for takes more."
+            "Few samples fit in the time, so the bits and the CRF are rough: the whole video's "
+            "change in size may be half or twice as much. A longer --for takes more."
         )
     if any(each.speedup_high and each.speedup_high > (1 + WIDE) * each.speedup for each in rows):
         yield "The timings varied much. A longer --for, or a quiet machine, narrows the interval."
     yield from _filter_notes(tuner, findings)
+    asked = tuner.job.encoder.options
+    if kept := [f"{name}={asked[name]}" for name in STEPS if name in asked]:
+        yield f"Your own {', '.join(kept)} override any preset, unless a row's settings name them."
+    if "profile" not in asked and any(
+        each.settings.split()[0] == "ultrafast" != own.settings for each in rows
+    ):
+        yield "ultrafast has no CABAC or 8x8 transform, so the stream may get a lower profile."
     if tuner.threads:
         yield "The thread counts are the simulator's, and use CPUs that your command leaves idle."
     if tuner.why_no_threads:

@@ -7,7 +7,7 @@ import numpy as np
 
 # The parts of the time that are meant for the search, the check of quality, and the timing.
 SEARCH, CHECK, TIMING = 0.27, 0.2, 0.4
-TRIALS, TURNS = 12, 7
+TRIALS, TURNS, FEW_SAMPLES = 12, 7, 5
 MOST_BYTES = 1e9
 GOLDEN = 0.618034
 
@@ -29,8 +29,12 @@ class Plan:
     stretch: int
     """The frames that one timing covers, or 0 for the whole command."""
     run_up: int
-    """The frames before those, which x264's threads all start at once."""
+    """The frames before those, which x264's threads all start at once, or which queue up."""
     held: int
+
+    @property
+    def has_few_samples(self) -> bool:
+        return len(self.check) < FEW_SAMPLES and sum(map(len, self.check)) < self.frames / 2
 
     def stretch_start(self, turn: int) -> int:
         """Spread evenly however many turns there are, and clear of the search if there is room."""
@@ -43,7 +47,9 @@ class Plan:
         return (clear if len(clear) >= turn else starts)[turn - 1]
 
 
-def plan_for(frames: int, seconds: float, pace: Pace, held: int, cpus: int, finalists: int) -> Plan:
+def plan_for(
+    frames: int, seconds: float, pace: Pace, held: int, cpus: int, finalists: int, queued: int = 0
+) -> Plan:
     """`held` is how many pictures are on their way through the command at once."""
 
     def affordable(part: float, encodes: float, scores: float, least: int, most: int) -> int:
@@ -65,7 +71,8 @@ def plan_for(frames: int, seconds: float, pace: Pace, held: int, cpus: int, fina
 
     run_up = 2 + min(34, int(1.5 * cpus))
     turn_s = TIMING * seconds / TURNS / (1 + finalists * other)
-    stretch = int(np.clip(turn_s / pace.command_s - run_up - held / 4, max(16, 2 * run_up), 1000))
+    least, run_up = max(16, 2 * run_up, queued), run_up + queued
+    stretch = int(np.clip(turn_s / pace.command_s - run_up - held / 4, least, max(least, 1000)))
     is_short = frames < 1.5 * (run_up + stretch + held)
     return Plan(frames, search, check, 0 if is_short else stretch, run_up, held)
 

@@ -70,13 +70,15 @@ def survey_of(job: Job, clock: Clock, metric: str | None) -> Survey:
     cpus, quota = len(proc.cpus_of(os.getpid())), proc.cpu_quota(os.getpid())
     cpus = min(cpus, math.ceil(quota[0])) if quota else cpus
 
+    run_up = footage.queued + options.frame_threads
+
     def is_enough(marks_s: list[float]) -> bool:
-        steady_s = marks_s[options.frame_threads :]
+        steady_s = marks_s[run_up:]
         return len(steady_s) > 8 and steady_s[-1] - steady_s[0] > clock.seconds / 100
 
-    start = max(0, (footage.frames - 2 * options.pictures_held) // 2)
+    start = max(0, (footage.frames - footage.queued) // 2 - options.pictures_held)
     pilot = clock.timed(job.sample({}, start, footage.frames - start), job.frame_mark, is_enough)
-    marks_s = pilot.marks_s[options.frame_threads :]
+    marks_s = pilot.marks_s[run_up:]
     frame_s = pilot.wall_s / max(1, len(pilot.marks_s))
     if is_enough(pilot.marks_s) and footage.frames > 2 * options.pictures_held:
         frame_s = (marks_s[-1] - marks_s[0]) / (len(marks_s) - 1)

@@ -34,8 +34,9 @@ class Tuner:
     def __init__(self, job: Job, goal: Goal, clock: Clock, survey: Survey) -> None:
         self.job, self.goal, self.survey, self._clock = job, goal, survey, clock
         finalists = 2 if goal.is_given else FRONTIER_ROWS
+        frames, queued = survey.footage.frames, survey.footage.queued
         self.plan = plan.plan_for(
-            survey.footage.frames, clock.seconds, survey.pace, survey.held, survey.cpus, finalists
+            frames, clock.seconds, survey.pace, survey.held, survey.cpus, finalists, queued
         )
         self.stopwatch = Stopwatch(job, clock, survey.footage, self.plan)
         self.search = Search(Space(job.encoder, survey.shown, {}), self.stopwatch.speedup)

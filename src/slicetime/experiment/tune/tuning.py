@@ -86,6 +86,7 @@ def _findings(tuner: Tuner, *, interrupted: bool) -> Findings:
         filters=filters,
         notes=[],
         interrupted=interrupted,
+        few_samples=tuner.plan.has_few_samples,
     )
     choice_made = next((c for c in shown if recommended and results[c] is rows[recommended]), None)
     return replace(findings, notes=list(notes_on(tuner, findings, choice_made)))
