@@ -1,15 +1,19 @@
 """What the tests share."""
 
+import json
 import lzma
 import os
 import re
 import shutil
+import subprocess
 import sys
 import time
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from slicetime.analysis.summary import Summary
 from slicetime.output.stats_text import summary_text
@@ -96,3 +100,44 @@ def wait_until(condition):
     """However long it takes, within the test's timeout."""
     while not condition():
         time.sleep(0.02)
+
+
+def ffmpeg(build):
+    """Debian's, or one of the static builds in the folder that SLICETIME_STATIC_FFMPEG names."""
+    if build == "shared":
+        return program("ffmpeg")
+    found = Path(os.environ.get("SLICETIME_STATIC_FFMPEG", "-"), build).glob("**/binaries/ffmpeg-*")
+    return next(map(str, found), None) or pytest.skip(f"needs imageio-ffmpeg {build}")
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def watching(*arguments, every="100ms"):
+    """Gives a function that waits until `watch` shows runs of some kind."""
+    command = [*SLICETIME, "watch", "--json", "--every", every, *arguments]
+    with running(command, stdout=subprocess.PIPE, text=True) as process:
+
+        def until(condition):
+            for _, line in zip(range(300), process.stdout, strict=False):
+                if (runs := json.loads(line)["runs"]) and condition(runs):
+                    return runs
+            return pytest.fail("watch never showed it")
+
+        yield until
+
+
+def series_in(text):
+    """By short name and stream."""
+    return {
+        (each.name.removeprefix("slicetime_"), each.labels.get("stream")): each.value
+        for family in text_string_to_metric_families(text)
+        for each in family.samples
+    }

@@ -5,6 +5,7 @@ import pytest
 
 from slicetime import diagnose, load, stalls
 from slicetime.analysis.timeline import build_timeline
+from streams import last_us, stream
 from support import CASES, RECORDED, text_of
 
 
@@ -14,25 +15,6 @@ def case(name):
 
 def live_of(path, **options):
     return diagnose(load(path), **options).details["live"]
-
-
-def stream(fps, count=600, *, pause=(0, 0), slow=range(0), lost=range(0), tick=1, pts=None):
-    """One thread, that takes a fifth of a frame's time, or twice it for the `slow` pictures."""
-    lines = [f"# slicetime fps={fps}/1 timebase=1/{fps} threads=1 cpus=2 resolution=640x360"]
-    period, t, cpu = 1e6 / fps, 0, 0
-    for frame, picture in enumerate(n for n in range(count) if n not in lost):
-        t = max(t, round(picture * period)) + pause[1] * (picture == pause[0])
-        work = round(period * (2 if picture in slow else 0.2))
-        stamp = pts(picture) if pts else picture * tick
-        for event, us, more in (
-            ("encode_start", 1, f" pts={stamp}"),
-            *((name, 1, "") for name in ("prolog_cp", "prolog_rc", "thread_create", "slice_start")),
-            ("slice_stop", work, ""),
-            ("encode_stop", 1, f" pts={stamp}"),
-        ):
-            t, cpu = t + us, cpu + us
-            lines.append(f"f={frame} t={t + 10**9} {event} tid=1 cpu={cpu}{more}")
-    return "\n".join(lines) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -176,3 +158,22 @@ def test_only_idling_at_the_sources_rate_is_pacing(write, settings, paced):
 
 def test_a_ladder_that_fills_its_cpus_near_its_rate_is_not_paced():
     assert diagnose(load(case("ladder_filter_complex"), run=1)).details["live"] is None
+
+
+def test_an_input_that_died_fails_its_check(slicetime):
+    outcome = slicetime("diagnose", case("live_dies_at_the_end"), "--check")
+    assert (outcome.status, "stalled for 20.0" in outcome.err) == (1, True)
+
+
+def test_silence_of_an_encoder_that_is_still_open_is_a_stall(write):
+    text = stream(30)
+    assert diagnose(write(text)).failures == []
+    text += f"# slicetime enc=7 seen_us={last_us(text) + 4_000_000}\n"
+    assert diagnose(write(text)).failures[0].startswith("it stalled for 3.97 s")
+
+
+def test_a_short_overload_is_the_headline_of_a_paced_stream(write):
+    diagnosis = diagnose(write(stream(30, 1800, slow=range(900, 960))))
+    assert diagnosis.bottleneck != "application"
+    assert diagnosis.summary.startswith("x264 could not always keep up with 30 fps: it fell 2.0")
+    assert diagnosis.details["live"]["headroom"] == pytest.approx(-0.5, abs=0.02)

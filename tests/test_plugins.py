@@ -181,7 +181,7 @@ def test_imports_run_one_way(folder, order):
 def test_the_recorder_imports_no_analysis():
     paths = (ROOT / "src/slicetime/record").glob("*.py")
     used = {name[2 if name[1] == "x264" else 1] for path in paths for name in imports_of(path)}
-    assert used == {"errors", "output", "reading", "record", "hosts"}
+    assert used == {"errors", "output", "reading", "record", "hosts", "live"}
 
 
 def test_any_pipeline_with_a_timing_is_judged_live(write):

@@ -1,35 +1,23 @@
 """`watch`, on a trace that the test writes as it goes."""
 
-import json
 import re
 import subprocess
-from contextlib import contextmanager
+import time
 from pathlib import Path
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
+from slicetime.analysis.diagnosis import Question
+from slicetime.analysis.monitor import Monitor
+from slicetime.analysis.watching import statuses
+from slicetime.plugins.manager import Plugins
 from slicetime.reading.growing import followed
-from support import CASES, SLICETIME, text_of
+from slicetime.trace import Trace
+from slicetime.tracking.run import Origin
+from streams import stream
+from support import CASES, SLICETIME, series_in, text_of, watching
 
 HEALTHY, FROZEN = (text_of(CASES / f"live_{name}.log.xz") for name in ("healthy", "frozen_3s"))
-
-
-@contextmanager
-def watching(*arguments):
-    command = [*SLICETIME, "watch", "--json", "--every", "100ms", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-
-        def until(condition):
-            for _, line in zip(range(300), process.stdout, strict=False):
-                if condition(runs := json.loads(line)["runs"]):
-                    return runs
-            return pytest.fail("watch never showed it")
-
-        try:
-            yield until
-        finally:
-            process.kill()
 
 
 def test_a_freeze_shows_though_no_line_arrives(write):
@@ -39,8 +27,7 @@ def test_a_freeze_shows_though_no_line_arrives(write):
         (frozen,) = until(lambda runs: runs[0]["state"] == "frozen")
         assert (frozen["fps"], frozen["keeps_up"]) == (0, False)
         until(lambda runs: runs[0]["behind_us"] > frozen["behind_us"] + 200_000)
-        families = text_string_to_metric_families(Path("w.prom").read_text())
-        assert {f.name: f.samples[0].value for f in families if f.samples}["slicetime_frozen"] == 1
+        assert series_in(Path("w.prom").read_text())["frozen", "w"] == 1
 
 
 @pytest.mark.parametrize("how", ["rotated", "truncated"])
@@ -75,3 +62,17 @@ def test_lines_that_copytruncate_moved_are_not_missed(write):
     assert next(blocks) == b"one\n"
     write("one\ntwo\n", "run.log.1"), path.write_text("three\n")
     assert next(blocks) + next(blocks) == b"two\nthree\n"
+
+
+def test_the_time_that_watch_computes_is_no_silence(write, monkeypatch):
+    """Each verdict takes a second here, and the clock stands still otherwise."""
+    now_s, judge = [0.0], Monitor.judge
+    monkeypatch.setattr(time, "monotonic", lambda: now_s[0])
+    monkeypatch.setattr(Monitor, "judge", lambda self: (judge(self), now_s.append(now_s.pop() + 1)))
+    lines = [line for n in range(24) for line in stream(30, 60, encoder=n + 1).splitlines(True)]
+    lines.sort(key=lambda line: (line[0] == "f" and line.split()[1]) or "")
+    trace = Trace(write("".join(lines)), (), Plugins())
+    batches = list(trace.tracker(all_fields=True, chunk_bytes=200_000))
+    shown = list(statuses(batches, 0, Origin("", trace.plugins), Question()))
+    assert len(shown[-1]) == 24
+    assert {each.state for runs in shown[:-1] for each in runs} == {"running"}

@@ -56,7 +56,10 @@ def slicetime_causes(command: Command) -> Iterator[Cause]:
 def _is_unfinished(run: Run) -> bool:
     """Whether a picture went in whose frame never came out."""
     *_, last = run.parts()
-    calls = last.events.filter(event=run.pipeline.enters or "")
+    enters = run.pipeline.enters or ()
+    calls = last.events.filter(
+        pl.col("event").is_in([enters] if isinstance(enters, str) else enters)
+    )
     marks = [name for name in ("pts", "pictures") if name in calls]
     ends_with_picture = bool(marks) and calls[marks[0]].tail(1).count() > 0
     return ends_with_picture and (last is not run or calls.height > run.frame_count)

@@ -109,7 +109,7 @@ class Trace:
         self, every_s: float, fps: float | None, max_latency: float | None
     ) -> Iterator[list[Status]]:
         from slicetime.analysis.diagnosis import Question
-        from slicetime.analysis.monitor import statuses
+        from slicetime.analysis.watching import statuses
 
         batches = self.follow(self.tracker(all_fields=True))
         return statuses(

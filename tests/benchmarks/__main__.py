@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import long_runs, predicting, recording, tuning
+from benchmarks import long_runs, predicting, recording, tuning, watching
 from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
@@ -86,6 +86,8 @@ PARTS = {
     "gates": long_runs.gates,
     "recording": recording.overhead,
     "sampling": recording.sampling,
+    "attaching": watching.running_process,
+    "watching": watching.many_encoders,
     "predicting": predicting.predicting,
     "tuning": tuning.tuning,
 }

@@ -12,7 +12,7 @@ import pytest
 
 from recording import ENCODE, needs_linux, recorded
 from slicetime import diagnose, load, load_runs, predict
-from support import SLICETIME, program, wait_until
+from support import SLICETIME, ffmpeg, program, wait_until
 
 pytestmark = needs_linux
 NOISE = "testsrc2=s=640x360:r=30,noise=alls=12:allf=t"
@@ -28,14 +28,6 @@ PARTS = {
     "decode": f"-threads 1 -i {{0}}/slow.mkv -vf scale=160:96:flags=neighbor {FAST}",
     "audio": f"-i {{0}}/sound.mkv -af loudnorm {FAST} -c:a pcm_s16le",
 }
-
-
-def ffmpeg(build):
-    """Debian's, or one of the static builds in the folder that SLICETIME_STATIC_FFMPEG names."""
-    if build == "shared":
-        return program("ffmpeg")
-    found = Path(os.environ.get("SLICETIME_STATIC_FFMPEG", "-"), build).glob("**/binaries/ffmpeg-*")
-    return next(map(str, found), None) or pytest.skip(f"needs imageio-ffmpeg {build}")
 
 
 @pytest.fixture(scope="module")
@@ -147,12 +139,9 @@ def test_without_a_compiler_it_samples(slicetime):
     )
     assert (done.returncode, "no C compiler" in done.stderr) == (0, True)
     (run,) = slicetime("stats", "--json", "run.log").json["runs"]
-    assert (run["frames"], run["fps"], run["latency"], run["settings"]["threads"]) == (
-        None,
-        None,
-        None,
-        "3",
-    )
+    assert (run["latency"], run["settings"]["threads"]) == (None, "3")
+    # The frames before x264 was found are not counted.
+    assert 100 < run["frames"] <= 400
     assert (run["settings"]["program"], load("run.log").frames.height) == ("pyav", 0)
     assert "worker 1 |" in slicetime("plot", "run.log").out
     assert "was sampled" in slicetime("predict", "run.log").refusal

@@ -52,8 +52,10 @@ def slicetime_causes(command: Command) -> list[Cause]:
 
 @hookimpl
 def slicetime_timing(run: Run, fps: float | None) -> Timing | None:
-    from slicetime_plugins.x264.measure.timing import timing_of
+    from slicetime_plugins.x264.measure.timing import sampled_timing, timing_of
 
+    if run.pipeline == SAMPLED:
+        return sampled_timing(run, fps)
     return timing_of(run, fps) if run.pipeline == X264 else None
 
 
@@ -69,7 +71,7 @@ def slicetime_diagnose(
     from slicetime_plugins.x264.explain.sampled_diagnosis import diagnose_sampled
 
     if run.pipeline == SAMPLED:
-        return diagnose_sampled(run, causes)
+        return diagnose_sampled(run, live, causes)
     return diagnose(run, others, options, live, causes) if run.pipeline == X264 else None
 
 

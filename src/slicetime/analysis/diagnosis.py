@@ -9,7 +9,7 @@ import polars as pl
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
-from slicetime.live.stream import Stream
+from slicetime.live.stream import TOO_FEW_FRAMES, Stream
 from slicetime.model.command import Cause
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
 from slicetime.model.live import Live
@@ -17,6 +17,7 @@ from slicetime.tracking.run import Origin, Run, origin_of
 
 # Nobody waits for less.
 LEAST_US = 300_000
+RECORD = "start it with 'slicetime record -- COMMAND'"
 NO_RULES = Diagnosis(
     bottleneck="unknown",
     summary="no plugin has rules for this program",
@@ -55,9 +56,11 @@ def diagnosis_of(run: Run, question: Question) -> Diagnosis:
     if live is None:
         return replace(found, details={"live": None, **found.details})
     headroom = None if found.top_fps is None else found.top_fps / live.fps - 1
+    failures = [*(found.failures or ()), *live.failures]
+    is_unseen = question.max_latency and live.p95_latency_us is None
     return replace(
         found,
-        failures=[*(found.failures or ()), *live.failures],
+        failures=None if is_unseen and not failures else failures,
         tables={
             f"live at {live.fps:.4g} fps": findings.rows(stream, live, headroom),
             **found.tables,
@@ -97,10 +100,7 @@ def check_failures(results: Iterable[tuple[Run, Diagnosis]]) -> list[str]:
     failures: list[str] = []
     for run, diagnosis in results:
         if diagnosis.failures is None:
-            raise SlicetimeError(
-                f"cannot check run {run.number}: it needs over 20 frames and a rate; "
-                "give --fps, or record it with 'slicetime record -- COMMAND'"
-            )
+            raise SlicetimeError(f"cannot check run {run.number}: {_why_unchecked(run, diagnosis)}")
         failures += (f"run {run.number}: {failure}" for failure in diagnosis.failures)
     return failures
 
@@ -123,6 +123,18 @@ def scaling_curves(prediction: Prediction) -> list[pl.DataFrame]:
     # At the highest count tried, more might still have paid.
     enough = nearly & (nearly.cum_sum() == 1) & (pl.col("threads") < pl.max("threads"))
     return [each.with_columns(enough=enough) for each in best.partition_by("cpus", "jobs")]
+
+
+def _why_unchecked(run: Run, diagnosis: Diagnosis) -> str:
+    if diagnosis.details.get("live"):
+        return "its latency cannot be seen; leave out --max-latency, or record a shared libx264"
+    if not (run.frame_count or run.pipeline.work):
+        return f"its frames cannot be seen, and 'slicetime diagnose' says why; {RECORD}"
+    if run.frame_count <= TOO_FEW_FRAMES:
+        return (
+            f"it has {run.frame_count} frames, and needs over {TOO_FEW_FRAMES}; record for longer"
+        )
+    return "its frame rate is not known; give --fps"
 
 
 def _others(run: Run) -> Sequence[Run]:

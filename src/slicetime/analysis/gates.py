@@ -58,7 +58,10 @@ class Gate:
         numbers = {metric.name: (metric.value, metric.unit) for metric in stats.metrics}
         numbers |= {
             "fps": (stats.run.fps, "fps"),
-            "frames": (stats.run.frame_count if stats.run.pipeline.work else None, ""),
+            "frames": (
+                stats.run.frame_count if stats.run.pipeline.work or stats.run.fps else None,
+                "",
+            ),
         }
         if (subject := _spelled(self.subject, numbers)) in numbers:
             value, unit = numbers[subject]

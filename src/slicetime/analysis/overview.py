@@ -67,7 +67,7 @@ def overviews(
             histograms={name: _histogram(stats.tallies[name]) for name in looks},
             pace=pace,
             details=details,
-            slowest=slowest_of(details) if run.frame_count else [],
+            slowest=slowest_of(details) if run.frame_count and run.pipeline.work else [],
             chosen=frames,
         )
         found.append(overview)

@@ -27,6 +27,12 @@ def watch(
     prometheus: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write node_exporter's textfile.")
     ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="The stream's label. The default is the textfile's name."
+        ),
+    ] = None,
     json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON each interval.")
     ] = False,
@@ -35,7 +41,8 @@ def watch(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Show each encoder's speed, latency and incidents as they happen."""
-    from slicetime.output.status_text import save_prometheus, screen, status_json
+    from slicetime.output.prometheus import save_prometheus
+    from slicetime.output.status_text import screen, status_json
     from slicetime.reading.growing import followed
     from slicetime.record.recorder import sampled
 
@@ -48,9 +55,9 @@ def watch(
     with console.screen(wanted=not json and console.is_terminal(sys.stdout)) as show:
         for statuses in traces.statuses(every, fps=fps, max_latency=max_latency):
             if prometheus:
-                save_prometheus(prometheus, statuses)
+                save_prometheus(prometheus, name or prometheus.stem, statuses)
             if json:
                 console.result(as_json({"runs": list(map(status_json, statuses))}, indent=None))
             else:
-                show(screen(traces.title, statuses, *shutil.get_terminal_size()))
+                show(screen(name or traces.title, statuses, *shutil.get_terminal_size()))
     traces.finish()

@@ -32,7 +32,9 @@ STUDENT = {
     1: 12.706,
 }
 # These differ between any two recordings.
-INCIDENTAL_SETTINGS = re.compile("pid|cpu_(?!quota)|app_|opened_us$|whole$|kept$|continued$")
+INCIDENTAL_SETTINGS = re.compile(
+    "pid|cpu_(?!quota)|app_|before_|(opened|seen)_us$|totals$|closed$|attached$|whole$|kept$|continued$"
+)
 
 
 @dataclass(frozen=True)

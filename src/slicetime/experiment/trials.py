@@ -134,7 +134,7 @@ def recorded(
         run = Trace(trace, (), Plugins(readers=False)).run(number)
     except SlicetimeError as error:
         raise FailedError(str(error)) from error
-    if not run.frame_count or not run.fps:
+    if not (run.fps and run.pipeline.work):
         raise FailedError("it finished no frames, or could only be sampled")
     return run
 

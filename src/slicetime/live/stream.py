@@ -1,28 +1,31 @@
-"""Judging a stream against its clock. It is fed a part at a time, and keeps its findings."""
+"""Judging a stream against its clock. It is fed a part at a time, and keeps its findings, which
+do not depend on where the parts end."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from slicetime.arrays import Floats, Mask
+from slicetime.arrays import Floats
 from slicetime.live import pts
-from slicetime.live.clock import Moments, timing_of
-from slicetime.live.stalls import StallFinder
+from slicetime.live.clock import Moments, earlier_pictures, open_until_us, timing_of
+from slicetime.live.playout import DRIFT, Playout, backlog, stretches
+from slicetime.live.stalls import Stall, StallFinder
+from slicetime.live.start_up import RECENT_CALLS, START_UP_PAUSE_US
 from slicetime.model.live import Timing
 from slicetime.tracking.run import Run
 
 # Falling behind is a backlog of this much.
 BEHIND_US = 300_000
-# A source's clock may be this much slower than the trace's, as 29.97 fps is than 30.
-DRIFT = 0.002
 # Drops that are closer together than this are one incident.
 DROPS_APART_US = 2_000_000
-# With this many frames or fewer, a run has no pace to judge.
+# Until more frames than this have come, or were long due, a run has no pace to judge.
 TOO_FEW_FRAMES = 20
-WORST_FRAMES, HELD_PICTURES = 5, 1024
-AFTER_STALL = "stall"
+HELD_PICTURES = 1024
+# The causes of a backlog that is no overload of its own.
+AFTER_STALL, EARLIER = "stall", "earlier"
 
 
 @dataclass
@@ -32,6 +35,8 @@ class Episode:
     cause: str = ""
     amount: int = 0
     """The pictures dropped, or the greatest backlog."""
+    peak_us: int = 0
+    """When that backlog was reached."""
 
     @property
     def end_us(self) -> int:
@@ -41,34 +46,47 @@ class Episode:
 class Stream:
     """A run that is not live has an `fps` of 0, and only stalls."""
 
-    def __init__(self, timing: Timing, fps: float, start_us: int) -> None:
+    def __init__(
+        self, timing: Timing, fps: float, start_us: int, earlier: Sequence[tuple[int, int]] = ()
+    ) -> None:
         self.timing, self.fps, self.start_us = timing, fps, start_us
         self.stalls: list[Episode] = []
         self.overloads: list[Episode] = []
         self.drops: list[Episode] = []
-        self.frames = self.late_frames = self.longest_burst = self.latest_us = 0
-        self.max_backlog_us = self.backlog_us = 0.0
-        """Of the output."""
-        self.worst: list[tuple[int, int, str]] = []
-        """The frame, the gap and the cause of the longest gaps before a late frame."""
+        self.stall_count = self.dropped_count = self.latest_us = 0
         self.lag_us = self.start_up_us = 0.0
         """How late the latest picture was taken: since start-up, and because of it."""
         self.latencies_ms: Counter[int] = Counter()
+        self.waits_us: Floats = np.empty(0)
+        """The latency of each frame of the latest part."""
         self.pts_per_frame: float | None = None
-        self._finder = StallFinder(fps)
-        self._pictures = pl.DataFrame(schema={"t_us": pl.Int64, "pts": pl.Int64})
-        self._last_output_us = self._burst = 0
-        self._dropped_before_us: dict[int, int] = {}
-        """How many pictures were dropped before each of those given since the last output."""
+        self.playout = Playout(1e6 / (fps or 1))
+        self._finder = StallFinder(fps, [t_us for _, t_us in earlier])
+        self._earlier, self._on_time_us, self._is_flushed = list(earlier), start_us, False
+        self._stamps, self._times_us = np.array(earlier[-RECENT_CALLS:], float).reshape(-1, 2).T
+        """Of the latest pictures. A stamp is NaN where the trace has no pts."""
+
+    @staticmethod
+    def begun(run: Run, fps: float | None, *, asked: bool) -> "Stream":
+        """At the rate `fps`, or else its own. It is live if `asked`, or if its plugin says so."""
+        first = next(run.parts())
+        timing, earlier = timing_of(first, fps), earlier_pictures(run)
+        rate = ((asked or timing.live) and (fps or timing.fps)) or 0
+        lasted_us = max(run.wall_us, open_until_us(run) - run.start_us)
+        were_due = rate * (lasted_us - START_UP_PAUSE_US) / 1e6 > TOO_FEW_FRAMES
+        has_pace = (
+            run.frame_count > TOO_FEW_FRAMES
+            or bool(earlier)
+            or (were_due and Moments(first).calls.height > 0)
+        )
+        return Stream(timing, rate * has_pace, run.start_us, earlier)
 
     @staticmethod
     def over(run: Run, fps: float | None, *, asked: bool) -> "Stream":
-        """At the rate `fps`, or else its own. It is live if `asked`, or if its plugin says so."""
-        timing = timing_of(next(run.parts()), fps)
-        is_live = (asked or timing.live) and run.frame_count > TOO_FEW_FRAMES
-        stream = Stream(timing, (is_live and (fps or timing.fps)) or 0, run.start_us)
+        stream = Stream.begun(run, fps, asked=asked)
         for part in run.parts():
-            stream.feed(part)
+            stream.feed(moments := Moments(part))
+        stream.end(open_until_us(run), moments)
         return stream
 
     @property
@@ -79,22 +97,46 @@ class Stream:
     def is_behind(self) -> bool:
         return self.lag_us > self._allowed_lag_us
 
-    def feed(self, part: Run) -> None:
-        """What it has seen already is passed over."""
-        moments, is_new = Moments(part), pl.col("t_us") > self.latest_us
-        stalls = self._finder.feed(moments)
-        self.stalls += (Episode(start, us, moments.cause(start, end)) for start, end, us in stalls)
-        self.latest_us = max(self.latest_us, part.start_us + part.wall_us)
-        if not self.fps:
+    def feed(self, moments: Moments) -> None:
+        self._note_stalls(self._finder.feed(moments), moments)
+        self.latest_us = moments.part.start_us + moments.part.wall_us
+        known = len(self._times_us)
+        stamps, times_us = (
+            moments.pictures[n].cast(pl.Float64).to_numpy() for n in ("pts", "t_us")
+        )
+        self._stamps, self._times_us = (
+            np.append(self._stamps, stamps),
+            np.append(self._times_us, times_us),
+        )
+        self.waits_us = moments.latencies_us(self._stamps, self._times_us)
+        if moments.calls.height:
+            self._is_flushed = not len(times_us) or times_us[-1] != moments.calls["t_us"][-1]
+        if self.fps and len(self._times_us) > max(1, known):
+            self._judge_pictures(known, moments)
+        if self.fps and moments.outputs.height:
+            self.playout.feed(moments.outputs, moments)
+            waits_ms = np.ceil(self.waits_us[~np.isnan(self.waits_us)] / 1000)
+            self.latencies_ms.update(waits_ms.astype(int).tolist())
+        self._stamps, self._times_us = (
+            self._stamps[-HELD_PICTURES:],
+            self._times_us[-HELD_PICTURES:],
+        )
+
+    def end(self, open_until_us: int, moments: Moments) -> None:
+        """An encoder that is still there, and was not flushed, is still owed its pictures."""
+        if not (self.fps and len(self._times_us)):
             return
-        new = moments.pictures.filter(is_new)["t_us", "pts"]
-        pictures = pl.concat([self._pictures, new])
-        if new.height and pictures.height > 1:
-            self._judge_pictures(pictures.tail(new.height + 1), moments)
-        if (outputs := moments.outputs.filter(is_new)).height:
-            self._judge_outputs(outputs, moments)
-            self._count_latencies(outputs, pictures)
-        self._pictures = pictures.tail(HELD_PICTURES).rechunk()
+        self._note_drops(len(self._times_us), final=True)
+        if not self._is_flushed:
+            self._note_stalls(silence := self._finder.silence_until(open_until_us), moments)
+            self.lag_us += sum(duration_us for *_, duration_us in silence)
+
+    def forget(self, before_us: int) -> None:
+        """The counts stay."""
+        for episodes in (self.stalls, self.overloads, self.drops):
+            episodes[:] = [
+                each for each in episodes if each.end_us >= min(before_us, self._last_us)
+            ]
 
     def latency_us(self, quantile: float) -> int | None:
         if not self.latencies_ms:
@@ -106,83 +148,76 @@ class Stream:
     def _allowed_lag_us(self) -> float:
         return max(BEHIND_US, self.period_us)
 
-    def _judge_pictures(self, pictures: pl.DataFrame, moments: Moments) -> None:
-        times_us, stamps = (column.cast(pl.Float64).to_numpy() for column in pictures)
-        if not pictures["pts"].has_nulls() and (self.pts_per_frame is None or len(stamps) > 100):
-            found = pts.pts_per_frame(stamps, self.timing, self.fps)
-            self.pts_per_frame = min(filter(None, (found, self.pts_per_frame)), default=None)
-        steps = pts.frame_steps(stamps, times_us, self.pts_per_frame, self.fps)
-        for at in np.flatnonzero(lost := pts.dropped(steps)):
-            self._note_drop(int(times_us[at]), int(times_us[at + 1]), int(lost[at]))
-        excess_us = np.diff(times_us) - steps * self.period_us * (1 + DRIFT)
+    @property
+    def _last_us(self) -> float:
+        return float(self._times_us[-1]) if len(self._times_us) else np.inf
+
+    def _note_stalls(self, stalls: list[Stall], moments: Moments) -> None:
+        self.stalls += (Episode(start, us, moments.cause(start, end)) for start, end, us in stalls)
+        self.stall_count += len(stalls)
+
+    def _judge_pictures(self, known: int, moments: Moments) -> None:
+        if not np.isnan(self._stamps).any():
+            found = pts.pts_per_frame(self._stamps, self.timing, self.fps)
+            # A much longer step is a time of heavy drops.
+            if found and found < 1.5 * (self.pts_per_frame or found):
+                self.pts_per_frame = found
+        if self._earlier:
+            self._take_up_lag()
+        self._note_drops(known)
+        first = max(0, known - 1)
+        times_us = self._times_us[first:]
+        excess_us = np.diff(times_us) - self._steps(first) * self.period_us * (1 + DRIFT)
         self._judge_lag(times_us, excess_us, moments)
 
-    def _note_drop(self, since_us: int, until_us: int, count: int) -> None:
-        if not self.drops or since_us > self.drops[-1].end_us + DROPS_APART_US:
-            self.drops.append(Episode(since_us))
-        self.drops[-1].duration_us = until_us - self.drops[-1].start_us
-        self.drops[-1].amount += count
-        self._dropped_before_us[until_us] = count
+    def _steps(self, first: int) -> Floats:
+        return pts.frame_steps(
+            self._stamps[first:], self._times_us[first:], self.pts_per_frame, self.fps
+        )
+
+    def _take_up_lag(self) -> None:
+        stamps, times_us = np.array(self._earlier, float).T
+        due_us = (stamps[-1] - stamps) / (self.pts_per_frame or 1) * self.period_us * (1 + DRIFT)
+        self._earlier, self.lag_us = [], float(np.max(times_us[-1] - times_us - due_us))
+        if self.is_behind:
+            self.overloads.append(Episode(self.start_us, cause=EARLIER, amount=round(self.lag_us)))
+
+    def _note_drops(self, known: int, *, final: bool = False) -> None:
+        """A gap in pts may be jitter, so it is judged only once the next picture has come."""
+        first = max(0, known - 3)
+        lost, times_us = pts.dropped(self._steps(first)), self._times_us[first:]
+        for at in np.flatnonzero(lost[: None if final else -1]).tolist():
+            since_us, until_us = map(int, times_us[at : at + 2])
+            if first + at < known - 2 or until_us < self.start_us:
+                continue
+            if not self.drops or since_us > self.drops[-1].end_us + DROPS_APART_US:
+                self.drops.append(Episode(since_us))
+            self.drops[-1].duration_us = until_us - self.drops[-1].start_us
+            self.drops[-1].amount += int(lost[at])
+            self.dropped_count += int(lost[at])
+            self.playout.dropped_before_us[until_us] = int(lost[at])
 
     def _judge_lag(self, times_us: Floats, excess_us: Floats, moments: Moments) -> None:
         starting, was_behind = self._finder.is_start_up(times_us), self.is_behind
-        self.start_up_us = _backlog(excess_us[starting], self.start_up_us)[-1]
-        lags_us = _backlog(np.where(starting, 0, excess_us), self.lag_us)[1:]
+        self.start_up_us = backlog(excess_us[starting], self.start_up_us)[-1]
+        lags_us = backlog(np.where(starting, 0, excess_us), self.lag_us)[1:]
         self.lag_us = float(lags_us[-1])
         if (lags_us[~starting] == 0).any():
             self.start_up_us = 0
-        stalled = np.isin(times_us, [each.start_us for each in self.stalls[-len(times_us) :]])
-        for first, end in _stretches(lags_us > self._allowed_lag_us):
+        # The lag begins to grow well before it passes the mark.
+        on_time_us = np.where(lags_us <= self.period_us, times_us[1:], self._on_time_us)
+        on_time_us = np.maximum.accumulate(on_time_us)
+        self._on_time_us = int(on_time_us[-1])
+        for first, end in stretches(lags_us > self._allowed_lag_us):
             if first or not was_behind:
-                # The lag began to grow well before it passed the mark.
-                began = np.flatnonzero(np.append(0, lags_us[:first]) <= self.period_us)[-1]
-                cause = AFTER_STALL
-                if not stalled[max(0, first - 1) : first + 1].any():
-                    cause = moments.cause(times_us[began], times_us[first + 1])
-                self.overloads.append(Episode(int(times_us[began]), cause=cause))
-            episode = self.overloads[-1]
+                began_us, passed_us = int(on_time_us[first]), times_us[first + 1]
+                is_stall = any(
+                    began_us <= each.start_us < passed_us
+                    for each in self.stalls[::-1][: len(times_us)]
+                )
+                cause = AFTER_STALL if is_stall else moments.cause(began_us, passed_us)
+                self.overloads.append(Episode(began_us, cause=cause))
+            episode, peak = self.overloads[-1], first + int(lags_us[first:end].argmax())
             episode.duration_us = int(times_us[end]) - episode.start_us
-            episode.amount = max(episode.amount, round(lags_us[first:end].max() + self.start_up_us))
-
-    def _judge_outputs(self, outputs: pl.DataFrame, moments: Moments) -> None:
-        """A frame is late if the output is over a frame behind. An early one earns no credit."""
-        times_us, period_us = outputs["t_us"].to_numpy(), self.period_us
-        gaps_us = np.diff(times_us, prepend=self._last_output_us or times_us[0])
-        # Neither a slow clock nor a dropped picture is ever made up for, or makes a frame late.
-        in_step = abs(gaps_us / period_us - 1) < 0.5
-        excess_us = gaps_us - period_us * (1 + DRIFT * in_step)
-        for given_us in [t_us for t_us in self._dropped_before_us if t_us <= times_us[-1]]:
-            lost = self._dropped_before_us.pop(given_us)
-            excess_us[np.searchsorted(times_us, given_us)] -= lost * period_us
-        backlogs_us = _backlog(excess_us, self.backlog_us)[1:]
-        late = backlogs_us > period_us
-        bursts = [end - first + self._burst * (first == 0) for first, end in _stretches(late)]
-        self._last_output_us, self.backlog_us = int(times_us[-1]), float(backlogs_us[-1])
-        self._burst = bursts[-1] if late[-1] else 0
-        self.frames, self.late_frames = self.frames + len(late), self.late_frames + int(late.sum())
-        self.longest_burst = max([self.longest_burst, *bursts])
-        self.max_backlog_us = max(self.max_backlog_us, float(backlogs_us.max()))
-        least_us = self.worst[-1][1] if len(self.worst) == WORST_FRAMES else period_us
-        for at in np.argsort(-gaps_us * late, kind="stable")[:WORST_FRAMES].tolist():
-            if late[at] and gaps_us[at] > least_us:
-                cause = moments.cause(times_us[at] - gaps_us[at], times_us[at])
-                self.worst.append((outputs["frame"][at], int(gaps_us[at]), cause))
-        self.worst = sorted(self.worst, key=lambda each: -each[1])[:WORST_FRAMES]
-
-    def _count_latencies(self, outputs: pl.DataFrame, pictures: pl.DataFrame) -> None:
-        given = pictures.drop_nulls("pts").unique("pts", keep="none").select("pts", given_us="t_us")
-        rounded_up_ms = -((pl.col("given_us") - pl.col("t_us")) // 1000)
-        waits = outputs.join(given, "pts").select(ms=rounded_up_ms).filter(pl.col("ms") >= 0)
-        self.latencies_ms.update(dict(waits["ms"].value_counts().rows()))
-
-
-def _backlog(excess_us: Floats, at_start_us: float) -> Floats:
-    """A queue's length at the start and after each step, which never falls below nothing."""
-    totals = np.cumsum(np.append(at_start_us, excess_us))
-    backlog: Floats = totals - np.minimum.accumulate(np.minimum(totals, 0))
-    return backlog
-
-
-def _stretches(mask: Mask) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+            if (amount := round(lags_us[peak] + self.start_up_us)) > episode.amount:
+                episode.amount, episode.peak_us = amount, int(times_us[peak + 1])

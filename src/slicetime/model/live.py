@@ -47,3 +47,7 @@ class Live:
     dropped_frames: int | None
     p50_latency_us: float | None
     p95_latency_us: float | None
+    cause: str | None = None
+    """Of the worst of those."""
+    slowest_fps: float | None = None
+    """While that one grew, if it is a backlog."""

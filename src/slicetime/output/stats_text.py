@@ -27,7 +27,7 @@ def summary_text(runs: Sequence[Sequence[Line]]) -> str:
 
 
 def frame_count(run: Run) -> int | None:
-    return run.frame_count if run.pipeline.work else None
+    return run.frame_count if run.pipeline.work or run.frame_count else None
 
 
 def headline(run: Run) -> str:

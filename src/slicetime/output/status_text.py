@@ -1,11 +1,8 @@
-"""Encoders' present state: as a screen, as JSON, and for Prometheus."""
+"""Encoders' present state: as a screen and as JSON."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from slicetime.analysis.monitor import Status
-from slicetime.output.files import replacing
-from slicetime.output.stats_text import describe_encoder
 from slicetime.output.text import MISSING, clock_time, duration, printable, table
 
 LEVELS = " ▁▂▃▄▅▆▇█"
@@ -42,51 +39,32 @@ def status_json(status: Status) -> dict[str, object]:
         "latency": {"p50_us": status.latency.p50_us, "max_us": status.latency.max_us},
         "behind_us": status.behind_us,
         "bottleneck": status.bottleneck,
+        "application": status.application,
         "keeps_up": status.keeps_up,
+        "frames": status.frames,
+        "dropped_frames": status.dropped_frames,
+        "stalls": status.stalls,
     }
 
 
-def save_prometheus(path: Path, statuses: Sequence[Status]) -> None:
-    from prometheus_client import CollectorRegistry, Gauge, generate_latest
-
-    registry = CollectorRegistry()
-
-    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"slicetime_{name}", meaning, ["run", "settings", *labels], registry=registry)
-
-    fps, keeps_up = gauge("fps", "Frames per second."), gauge("keeps_up", "1 if it is on time.")
-    latency = gauge("latency_seconds", "From picture in to packet out.", "stat")
-    behind = gauge("behind_seconds", "How far the stream is behind its clock.")
-    frozen, bottleneck = (
-        gauge("frozen", "1 while nothing happens."),
-        gauge("bottleneck", "What limits it.", "name"),
-    )
-    for status in (each for each in statuses if each.state != "ended" or each.fps):
-        for metric, labels, value, unit in (
-            (fps, (), status.fps, 1),
-            (keeps_up, (), status.keeps_up, 1),
-            (latency, ("p50",), status.latency.p50_us, 1e6),
-            (latency, ("max",), status.latency.max_us, 1e6),
-            (behind, (), status.behind_us, 1e6),
-            (frozen, (), status.state == "frozen", 1),
-            (bottleneck, (status.bottleneck,), 1, 1),
-        ):
-            if value is not None:
-                metric.labels(status.run.number, describe_encoder(status.run), *labels).set(
-                    value / unit
-                )
-    with replacing(path) as draft:
-        draft.write_bytes(generate_latest(registry))
+def part_of(status: Status) -> str:
+    """The application's part that holds x264 up. A stream on time only waits for its source."""
+    if status.bottleneck != "application" or status.keeps_up or not status.application:
+        return ""
+    part = max(status.application, key=status.application.__getitem__)
+    return "" if part == "other" else part
 
 
 def _row(status: Status) -> list[str]:
-    state = {True: "keeps up", False: "LATE", None: "running"}[status.keeps_up]
+    state = {True: "keeps up", False: "LATE", None: "not judged"}[status.keeps_up]
     return [
         str(status.run.number),
         printable(status.run.settings.get("resolution", MISSING), 10),
         MISSING if status.fps is None else f"{status.fps:.1f}",
         *map(_brief, (status.latency.p50_us, status.latency.max_us, status.behind_us)),
-        printable(status.bottleneck, 12),
+        printable(
+            ": ".join(filter(None, [status.bottleneck, part_of(status).removeprefix("video_")])), 20
+        ),
         {"running": state, "frozen": "FROZEN", "ended": "ended"}[status.state],
     ]
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 
 SETTINGS = re.compile(rb"(?m)^# slicetime enc=(\d+) (\w+)=.*\n")
+TOTALS = re.compile(rb"(?m)^# slicetime enc=(\d+) ((totals|app_pictures)=.*)\n")
 # The file is rewritten when it holds this much more than it must.
 SLACK = 1.25
 MAX_ENCODERS = 200
@@ -28,6 +29,15 @@ class LatestSettings:
             b"".join(lines.values()) + b"# slicetime enc=%s %s\n" % (encoder, mark.encode())
             for encoder, lines in self._lines.items()
         )
+
+
+def first_totals(text: bytes) -> bytes:
+    """Totals cover a process's whole life. Less the first ones of a stretch, they are its own."""
+    first = {(found[1], found[3]): found[2] for found in reversed([*TOTALS.finditer(text)])}
+    return b"".join(
+        b"# slicetime enc=%s before_%s\n" % (encoder, pairs.replace(b" ", b" before_"))
+        for (encoder, _), pairs in first.items()
+    )
 
 
 class Window:

@@ -1,5 +1,6 @@
 """Who else wants the CPUs of a recorded process."""
 
+import math
 import time
 from collections import Counter
 
@@ -53,7 +54,10 @@ class Load:
         }
         if totals["periods"]:
             found["cpu_throttled"] = totals["throttled"] / totals["periods"]
-        return {name: f"{max(0, value):.2f}" for name, value in found.items()}
+        # With these digits, the difference of two averages is still exact to a hundredth.
+        digits = 2 + max(0, math.ceil(math.log10(totals["wall"] / 2e6)))
+        averages = {name: f"{max(0, value):.{digits}f}" for name, value in found.items()}
+        return averages | {"cpu_span_us": str(totals["wall"])}
 
     def _counters(self, command_us: int) -> dict[str, int]:
         if not (usage := proc.usage_of(self._pid)):

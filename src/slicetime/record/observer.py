@@ -17,6 +17,7 @@ from slicetime_plugins.x264.hosts.programs import asks_for_one_thread, other_enc
 
 COMMAND = "command"
 OPENED = re.compile(rb"(?m)^# slicetime (enc=\d+ build=\d+ pid=\d+ pid_namespace=\d+ .*probe=.*)")
+CLOSED = re.compile(rb"(?m)^# slicetime enc=(\d+) closed=1")
 CALLED = re.compile(rb" encode_start tid=\d+ enc=(\d+)")
 # Processes are looked for, and totals written, often at first and then seldom.
 FIRST_S, LONGEST_S = 0.1, 2.0
@@ -36,6 +37,7 @@ class _Process:
     load: Load | None = None
     probed: list[str] = field(default_factory=list)
     """The ids of the encoders that the probe follows."""
+    is_static: bool = False
     announced: set[str] = field(default_factory=set)
     settings: dict[str, object] = field(default_factory=dict)
     is_preloaded: bool = False
@@ -53,12 +55,16 @@ class Observer:
         *,
         patient: bool = True,
         started_us: int | None = None,
+        keep_s: float | None = None,
     ) -> None:
         """`started_us` is when the command was started, if that was by us."""
         self._family, self._command, self._library = proc.Family(root), command, library
         self._processes: dict[int, _Process] = {}
         self._calling: set[str] = set()
+        self._closed: set[str] = set()
         self._patient = patient
+        # A kept stretch needs a few totals of its own.
+        self._longest_s = min(LONGEST_S, max(FIRST_S, (keep_s or math.inf) / 6))
         # In this order, as the command's own children hold its pipes too.
         pipeline = pipes.pipeline_around(root)
         self._family.refresh()
@@ -97,10 +103,11 @@ class Observer:
         encoding = [each.sampler for each in self._processes.values() if each.sampler.encoders]
         return bool(encoding) and all(each.has_little_to_add for each in encoding)
 
-    def observe(self, text: bytes = b"", *, last: bool = False) -> bytes:
-        """The lines to write after these of the probe's."""
+    def observe(self, text: bytes = b"", *, last: bool = False, whole: bool = True) -> bytes:
+        """The lines to write after these of the probe's, which is `whole` until it gives up."""
         now_s, opened = time.monotonic(), OPENED.findall(text)
-        if is_due := now_s >= self._due_s or bool(opened) or last:
+        closed = set(map(bytes.decode, CLOSED.findall(text)))
+        if is_due := now_s >= self._due_s or bool(opened or closed) or last:
             self._family.refresh()
             self._neighbours = set(filter(proc.is_running, self._neighbours))
         self._calling.update(map(bytes.decode, CALLED.findall(text)))
@@ -117,15 +124,18 @@ class Observer:
         if is_due:
             self.unwritten.append(self._activity.lines(now_us(), alive))
         lines = [self._opened(dict(re.findall(r"(\w+)=(\S*)", line.decode()))) for line in opened]
+        self._closed |= closed
         for pid, process in list(self._processes.items()):
             if pid in alive:
                 lines += self._sampled_lines(process, final=False)
                 lines += self._totals(process) if is_due else ()
             else:
                 lines += self._finish(self._processes.pop(pid))
+                closed |= {*process.probed, *process.announced} if whole else set()
+        lines += (settings_line(encoder, {"whole": 1}) for encoder in sorted(closed))
         if is_due:
             least_s = CALM_S if self._is_calm else FIRST_S
-            self._due_s = now_s + min(LONGEST_S, max(least_s, (now_s - self._since_s) / 5))
+            self._due_s = now_s + min(self._longest_s, max(least_s, (now_s - self._since_s) / 5))
             self._calling.clear()
         return self._with_activity(lines)
 
@@ -158,6 +168,7 @@ class Observer:
                 process = self._processes[pid]
                 load = (process.probed and process.load) or Load(pid, self._activity.cpu_us)
                 process.probed.append(encoder)
+                process.is_static = shown["probe"] == "pthread"
                 process.sampler.writes_spans = False
                 # Under an emulator, the process sees other CPUs than the kernel does.
                 process.load = load if len(load.cpus) == int(shown.get("cpus", 0)) else None
@@ -189,6 +200,9 @@ class Observer:
                 yield from self._announcement(process, encoder)
                 yield from encoder.lines
                 encoder.lines.clear()
+        for encoder in sampler.ended:
+            if encoder.id in process.announced and not final:
+                yield settings_line(encoder.id, {"whole": 1})
         sampler.ended = [each for each in sampler.ended if each.lines and encoders]
 
     def _grace_s(self, process: _Process, encoder: Encoder) -> float:
@@ -205,6 +219,7 @@ class Observer:
             "cpus": len(load.cpus),
             "cpu_quota": load.quota,
             "probe": "samples" if permitted else "states",
+            **({} if self._command else {"attached": 1}),
             **_command_settings(pid),
             **({"threads": 1} if is_alone else {}),
         }
@@ -230,10 +245,16 @@ class Observer:
         totals |= {
             f"app_{part}_samples": f"{n:.1f}" for part, n in process.sampler.application.items()
         }
-        return (
-            settings_line(encoder, totals)
-            for encoder in (active | process.announced if final else active)
-        )
+        # The probe cannot see a static x264 close, but its threads end then.
+        has_threads = not process.is_static or any(e.x264 for e in process.sampler.encoders)
+        still_open = set(process.probed) - self._closed if has_threads else set()
+        for encoder in sorted(active | still_open | (process.announced if final else set())):
+            seen_us = process.sampler.sampled_us if encoder in still_open else 0
+            is_counted = encoder in active or encoder in process.announced
+            if is_counted and totals:
+                yield settings_line(encoder, {"totals": 1, **totals})
+            if seen_us and encoder not in active:
+                yield settings_line(encoder, {"seen_us": seen_us})
 
     def _finish(self, process: _Process) -> Iterator[str]:
         self.other_encoders |= other_encoders(process.sampler.command)

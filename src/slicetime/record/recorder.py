@@ -101,7 +101,13 @@ def record(
             warn(f"sampling instead of probing: {probe.why_not}")
         started_us = now_us()
         process = launch.start(command, probe, ignored, transcript)
-        observer = Observer(process.pid, command, str(probe.library or ""), started_us=started_us)
+        observer = Observer(
+            process.pid,
+            command,
+            str(probe.library or ""),
+            started_us=started_us,
+            keep_s=sink.keep_s,
+        )
         with closing(Terminal(process.pid)) as terminal:
             for text in _relayed(process, probe, observer, signals):
                 sink.write(text)
@@ -127,7 +133,7 @@ def record(
 
 
 def attach(pid: int, seconds: float, sink: Sink, warn: Callable[[str], None]) -> Recording:
-    observer, start_s = Observer(pid), time.monotonic()
+    observer, start_s = Observer(pid, keep_s=sink.keep_s), time.monotonic()
     with closing(sink):
         with suppress(KeyboardInterrupt):
             for text in samples(observer, seconds):
@@ -204,10 +210,10 @@ def _relayed(
 
     threading.Thread(target=wait, daemon=True).start()
     while not ended.is_set():
-        yield (text := probe.read()) + observer.observe(text)
+        yield (text := probe.read()) + observer.observe(text, whole=not probe.gave_up)
         if len(text) < launch.PIPE_BYTES // 8:
             ended.wait(min(0.1, observer.pause_s) if text else observer.pause_s)
-    yield (text := probe.read()) + observer.observe(text, last=True)
+    yield (text := probe.read()) + observer.observe(text, last=True, whole=not probe.gave_up)
     ending = {
         "ended_us": ended_us[0],
         "status": _status(process),

@@ -17,6 +17,8 @@ FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000
 SPAN_US = 1_000_000
 # An encoder's thread that has used this much CPU time has got its first picture.
 BEGUN_US = 1000
+# No encoder makes more between two samples.
+MOST_FRAMES = 100_000
 CALLER_NAME = re.compile(r"enc[\d:]+libx26")
 IN_X264 = ("caller_waits_for_workers", "caller_waits_for_lookahead", "caller_in_x264")
 
@@ -30,6 +32,22 @@ class Encoder:
     lines: list[str] = field(default_factory=list)
     phases: dict[int, str] = field(default_factory=dict)
     cut_us: int = 0
+    counted: tuple[int, int] | None = None
+    """The latest frame, and when that was read."""
+
+    def count_frames(self, now_us: int) -> None:
+        """The frames since the last sample are taken to have come evenly."""
+        if not (self.x264 and self.x264.counter) or (latest := self.x264.counter.latest()) < 0:
+            return
+        if self.counted is None:
+            self.lines.append(f"f={latest} t={now_us} sampled_counting enc={self.id}\n")
+        last, last_us = self.counted or (latest, now_us)
+        self.lines += (
+            f"f={frame} t={last_us + (now_us - last_us) * (frame - last) // (latest - last)} "
+            f"sampled_frame enc={self.id}\n"
+            for frame in range(last + 1, min(latest, last + MOST_FRAMES) + 1)
+        )
+        self.counted = latest, now_us
 
     def enter(self, phases: dict[int, str], now_us: int) -> None:
         """Write the spans that end and begin with this sample."""
@@ -96,6 +114,7 @@ class Sampler:
         ):
             running = (tid for tid, state in others.items() if state == "running")
             phases = {tid: self._parts.get(tid, "other") for tid in running}
+            encoder.count_frames(now_us)
             encoder.enter(phases | _own_phases(encoder.x264, states) | {caller: phase}, now_us)
 
     def work_of(self, tid: int) -> list[str]:

@@ -17,7 +17,7 @@ class Sink:
     def __init__(
         self, path: Path, warn: Callable[[str], None], keep_s: float | None = None
     ) -> None:
-        self.path, self._warn = path, warn
+        self.path, self.keep_s, self._warn = path, keep_s, warn
         if keep_s and is_stream(path):
             raise SlicetimeError(f"--keep needs a file, and {path} is a pipe or a device")
         try:
@@ -43,7 +43,9 @@ class Sink:
         try:
             while self._backlog:
                 del self._backlog[: self._target.write(bytes(self._backlog[: 1 << 22]))]
-            self._shorten()
+            # While the encoder is silent, its last records stay, to show since when.
+            if b"f=" in text[:2] or b"\nf=" in text:
+                self._shorten()
         except BlockingIOError:
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 self._stop("its reader is too slow")

@@ -11,14 +11,15 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from slicetime.errors import SlicetimeError
 from slicetime.output.files import replacing
 from slicetime.record import pipes, proc
-from slicetime.record.keeping import LatestSettings
+from slicetime.record.keeping import LatestSettings, first_totals
+from slicetime.record.past import Past
 
 TRACE_START = re.compile(rb"# slicetime |f=\d+ t=\d+ \S")
 BLOCK_BYTES = 1 << 20
@@ -33,7 +34,7 @@ class TraceFile:
 
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self._path, self._warn, self._created = path, warn, not os.path.lexists(path)
-        self._settings, self._is_taken = LatestSettings(), False
+        self._settings, self._past, self._is_taken = LatestSettings(), Past(), False
         self.written = 0
         """All bytes so far, of which the file ends with the last `_lines_bytes`."""
         self._size = self._lines_bytes = self._checksum = 0
@@ -59,8 +60,15 @@ class TraceFile:
     def keep_from(self, written: int, mark: str) -> None:
         """Put a file with the settings and all that came after `written` in this one's place."""
         self._follow_changes()
-        head, length = self._settings.head(mark), min(self._lines_bytes, self.written - written)
-        checksum, offset = zlib.crc32(head), self._size - length
+        length = min(self._lines_bytes, self.written - written)
+        offset, going = self._size - length, self._lines_bytes - length
+        for block in self._blocks(offset - going, offset):
+            self._past.note(block)
+        # The latest totals stand in, for an encoder that has none in the stretch.
+        latest = self._settings.head(mark)
+        opening = next(self._blocks(offset, self._size, 8 * BLOCK_BYTES), b"")
+        head = latest + first_totals(opening + latest) + self._past.lines()
+        checksum = zlib.crc32(head)
         with replacing(self._path) as draft, draft.open("wb") as shorter:
             shorter.write(head)
             while block := os.pread(self._fd, BLOCK_BYTES, offset):
@@ -79,6 +87,13 @@ class TraceFile:
             raise
         finally:
             os.close(self._fd)
+
+    def _blocks(self, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """Of whole lines."""
+        while block := os.pread(self._fd, min(size, end - start), start):
+            block = block[: block.rfind(b"\n") + 1] or block
+            start += len(block)
+            yield block
 
     def _append(self, text: bytes) -> None:
         try:

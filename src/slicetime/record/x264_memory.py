@@ -6,10 +6,10 @@ The lookahead has three such lists after its thread's handle. Every guess is che
 
 import platform
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-Memory = Callable[[int, int], bytes]
+from slicetime.record.x264_state import FrameCounter, Memory, state_of
 
 LIST_BYTES = 160 if platform.machine() == "aarch64" else 152
 LISTS_BYTES = 3 * LIST_BYTES
@@ -34,6 +34,7 @@ class X264:
     lookahead_lists: range
     lookahead_thread: int | None
     settings: dict[str, object]
+    counter: FrameCounter | None
 
 
 class Finder:
@@ -87,6 +88,9 @@ class Finder:
         if pool.header not in words[:-1]:
             return None
         helpers = self._pool_at(words[words.index(pool.header) + 1])
+        frame_threads = 1 if settings["sliced_threads"] else len(pool.threads)
+        counter, options = state_of(self._memory, address, words, pool.header, frame_threads)
+        settings = settings | options
         for pointer in dict.fromkeys(
             word for word in words if word % 16 == 0 and 1 << 16 < word < 1 << 56
         ):
@@ -97,8 +101,8 @@ class Finder:
                 if undecided == output >= sync + 3:
                     (handle,) = self._unpack("Q", pointer + 24)
                     thread = self._tid_of.get(self._unpack("i", handle + pool.tid_offset)[0])
-                    return X264(pool, helpers, lists, thread, settings)
-        return X264(pool, helpers, range(0), None, settings)
+                    return X264(pool, helpers, lists, thread, settings, counter)
+        return X264(pool, helpers, range(0), None, settings, counter)
 
     def _pool_at(self, header: int) -> Pool | None:
         _, count, handles = self._unpack("iiQ", header)

@@ -1,6 +1,6 @@
 """Following one run as its records arrive. Nothing here grows with its length."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -51,7 +51,7 @@ class Follower:
         self._stream, self._damage = stream, Damage()
         self._pipelines = [p for p in (*catalogue.pipelines, catalogue.own) if p and p.work]
         self._frame_counts: Counter[str] = Counter()
-        self._recent_frames = {each.name: np.empty(0, np.int64) for each in self._pipelines}
+        self._recent_frames: dict[str, Ints] = defaultdict(lambda: np.empty(0, np.int64))
         self._known_events: set[str] = set()
         self._other_events: dict[str, None] = {}
 
@@ -130,11 +130,13 @@ class Follower:
         if self.start_us is None:
             self.start_us = records["t_us"][0]
         self.end_us = records["t_us"][-1]
-        for pipeline in self._pipelines:
+        # Samples show no work on a frame, but may show it leave.
+        sampled = [self.pipeline] if self.own_settings.get("probe") == "samples" else []
+        for pipeline in (*self._pipelines, *sampled):
             if pipeline is self.catalogue.own and "probe" in self.own_settings:
                 continue  # The recorder's trace is of an encoder, even if it finished no frame.
             finished = [samples[name].frames for name in spellings(pipeline.work)]
-            if self._saw_only_calls:
+            if self._saw_only_calls or not pipeline.work:
                 leaving = pl.col("_code").is_in(vocabulary.codes(spellings(pipeline.leaves)))
                 finished = [records.filter(leaving)["frame"].to_numpy()]
             self._count_frames(pipeline.name, finished)

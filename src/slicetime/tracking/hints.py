@@ -3,7 +3,7 @@
 import difflib
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from slicetime.model.phase import Phase, spellings
 from slicetime.tracking.follower import Follower
@@ -46,7 +46,7 @@ def _split_runs(runs: Sequence[Follower]) -> Iterator[str]:
     encoders = [run.encoder for run in runs]
     if any("continued" in run.settings and encoders.count(run.encoder) > 1 for run in runs):
         yield "these are parts of one rotated trace; name the files oldest first to join them"
-    elif cut := [run.number for run in runs if run.settings.get("whole") == "0"]:
+    elif cut := [run.number for run in runs if _is_cut_short(run.settings)]:
         yield f"the trace stops before run {cut[0]} did, so it covers only the first part"
     if any(encoders) and any(
         not (run.encoder or (run.frame_count and run.pipeline.enters)) for run in runs
@@ -77,3 +77,8 @@ def _likely_phases(seen: list[str]) -> list[str]:
                     stem = (before + after).strip("_-.:/") or "work"
                     found[name] = f"{stem}={name}..{stop}"
     return list(found.values())[:MAX_LISTED]
+
+
+def _is_cut_short(settings: Mapping[str, str]) -> bool:
+    """One that is kept or rotated is read while it grows, and has no first part."""
+    return settings.get("whole") == "0" and not settings.keys() & {"kept", "continued"}

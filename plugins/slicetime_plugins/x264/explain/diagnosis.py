@@ -12,7 +12,7 @@ from slicetime_plugins.x264.explain.application_remedies import application_reme
 from slicetime_plugins.x264.explain.changes_of_cause import changes_of
 from slicetime_plugins.x264.explain.known_causes import as_explained
 from slicetime_plugins.x264.explain.ladder import job_of, others_top_fps
-from slicetime_plugins.x264.explain.live import live_advice, live_remedies
+from slicetime_plugins.x264.explain.live import IN_X264, live_advice, live_remedies, live_verdict
 from slicetime_plugins.x264.explain.remedies import gain_without_application, ranked, remedies
 from slicetime_plugins.x264.explain.verdict import judge
 from slicetime_plugins.x264.measure.application_time import Split, split_of
@@ -66,13 +66,11 @@ def diagnose(
     bottleneck, summary, known = as_explained(causes, bottleneck, summary)
     if held_by:
         summary = f"it waits for run {held_by}, which holds the job back"
-    elif live and paced and bottleneck == "application":
-        outcome = f"but {live.failures[0]}" if live.failures else "and the encoder keeps up"
-        summary = f"the input is paced at {live.fps:.4g} fps, {outcome}"
-    elif live and live.failures:
-        summary += f"; live at {live.fps:.4g} fps, {live.failures[0]}"
+    elif live:
+        bottleneck, summary = live_verdict(live, bottleneck, summary, split)
     if options.get("brief"):
-        return Diagnosis(bottleneck=bottleneck, summary=summary)
+        details = {"application": split and split.shares}
+        return Diagnosis(bottleneck=bottleneck, summary=summary, details=details)
 
     changes, path = changes_of(survey), path_shares(run)
     facts = list(evidence.evidence(steady, setup, survey.ceilings_fps))
@@ -109,7 +107,7 @@ def diagnose(
         evidence=facts + ([model.self_check] if model else []),
         remedies=[*filter(None, [known]), *sooner, *faster],
         advice=advised,
-        top_fps=min(survey.ceilings_fps.values(), default=None) if paced else steady.fps,
+        top_fps=_top_fps(survey, live),
         limits_job=job is not None and job.limited_by == run.number,
         tables={
             f"latency at {speed}": [
@@ -132,6 +130,15 @@ def diagnose(
             "latency": {cause: {"frames": n, "ms": n * 1000 / fps} for cause, n in held.items()},
         },
     )
+
+
+def _top_fps(survey: Survey, live: Live | None) -> float | None:
+    if not (live and live.paced):
+        return survey.steady.fps
+    # The mean cost of a frame says nothing of the time when x264 was too slow.
+    if live.causes.intersection(IN_X264):
+        return live.slowest_fps if live.cause in IN_X264 else None
+    return min(survey.ceilings_fps.values(), default=None)
 
 
 def _too_short(run: Run) -> Diagnosis:

@@ -1,15 +1,35 @@
-"""What to change in a live encode."""
+"""The verdict on a live encode, and what to change in it."""
 
 from collections.abc import Iterator
 
 from slicetime import Live, Remedy
 from slicetime_plugins.x264.explain.latency_remedy import latency_remedy
+from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.delays import held_pictures
 from slicetime_plugins.x264.measure.thread_use import Measurer
+from slicetime_plugins.x264.measure.timing import MEANINGS
 from slicetime_plugins.x264.simulate.replay import Model
 
+IN_X264 = ("lookahead", "serial", "workers")
 # A live encode that holds its pictures for longer than the first is shown how to reach the second.
 LONG_DELAY_US, USUAL_BUDGET_US = 1_000_000, 250_000
+
+
+def live_verdict(live: Live, bottleneck: str, summary: str, split: Split | None) -> tuple[str, str]:
+    """A paced stream mostly waits, so its shares do not tell why it failed. Its worst time does."""
+    rate, failure = f"{live.fps:.4g} fps", next(iter(live.failures), "")
+    why = MEANINGS.get(live.cause or "")
+    if bottleneck != "application":
+        return bottleneck, f"{summary}; live at {rate}, {failure}" if failure else summary
+    if live.cause in IN_X264:
+        return live.cause, f"x264 could not always keep up with {rate}: {failure}, as {why}"
+    if not live.paced:
+        return bottleneck, f"{summary}; live at {rate}, {failure}" if failure else summary
+    if not failure:
+        return bottleneck, f"the input is paced at {rate}, and the encoder keeps up"
+    if live.cause == "application" and split and split.largest not in ("read", "other"):
+        why = f"{why}, and most of the waiting was for {split.names[split.largest]}"
+    return bottleneck, f"the input is paced at {rate}, but {failure}" + f": {why}" * bool(why)
 
 
 def live_remedies(
@@ -29,10 +49,12 @@ def live_advice(live: Live) -> Iterator[str]:
             "At those times the source, the output or the whole process paused, and x264 had "
             "nothing to do. Look at the network, the disk, and whatever may stop the process."
         )
-    if live.causes & {"lookahead", "serial", "workers"}:
+    if live.causes.intersection(IN_X264):
         yield (
             "At those times x264 was too slow. Leave it more headroom: a faster preset, or CPUs "
             "that nothing else uses."
         )
+    if live.cause == "earlier":
+        yield "The delay arose before the kept stretch. Keep a longer one to see why."
     if live.dropped_frames:
         yield "The pictures were lost before x264 got them: look at the source and leaky queues."

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from slicetime import Cause, Diagnosis, Run
+from slicetime import Cause, Diagnosis, Live, Run
 from slicetime_plugins.x264.explain import evidence
 from slicetime_plugins.x264.explain.advice import advice
 from slicetime_plugins.x264.explain.application_remedies import application_remedies
 from slicetime_plugins.x264.explain.known_causes import as_explained
+from slicetime_plugins.x264.explain.live import live_advice, live_verdict
 from slicetime_plugins.x264.explain.verdict import judge
 from slicetime_plugins.x264.measure.application_time import split_of
 from slicetime_plugins.x264.measure.samples import rate, sampled_figures
@@ -20,17 +21,23 @@ SHORTEST_US = 400_000
 # A thread that runs for this much of the time never rests.
 NEVER_RESTS = 0.85
 FOR_MORE = (
-    "Samples show no frames, latency or gains. For those, start the encode with 'slicetime record "
+    "Samples show no latency, drops or gains. For those, start the encode with 'slicetime record "
     "-o run.log -- COMMAND', with a C compiler and a program that is not fully static."
 )
 POOL_UNSEEN = (
-    "x264's threads could not be found, so their number and their waits are unknown. That happens "
-    "in a static build with musl, in a very short encode, and if x264 has only one thread."
+    "x264's threads could not be found, so their waits and the frame rate are unknown. That "
+    "happens in a static build with musl, in a very short encode, and if x264 has only one thread."
 )
-FOR_PERMISSION = "To see x264's waits, run slicetime as root, or let it start the encode."
+NO_FRAMES = (
+    "No frame was counted, so it is not known whether it keeps up: x264 has one thread, has not "
+    "begun, or is an unfamiliar build."
+)
+FOR_PERMISSION = (
+    "To see x264's waits and its frame rate, run slicetime as root, or let it start the encode."
+)
 
 
-def diagnose_sampled(run: Run, causes: Sequence[Cause]) -> Diagnosis:
+def diagnose_sampled(run: Run, live: Live | None, causes: Sequence[Cause]) -> Diagnosis:
     setup = Setup.of(run.settings)
     if run.wall_us < SHORTEST_US:
         summary = "the recording is too short to judge"
@@ -49,8 +56,16 @@ def diagnose_sampled(run: Run, causes: Sequence[Cause]) -> Diagnosis:
     if bottleneck == "unknown":
         bottleneck, summary = _from_busiest_thread(run)
     bottleneck, summary, known = as_explained(causes, bottleneck, summary)
+    paced = live is not None and live.paced
+    if live:
+        bottleneck, summary = live_verdict(live, bottleneck, summary, split)
+    advised = advice(bottleneck, figures, setup, None, split, paced=paced, explained=bool(causes))
+    if live and paced and live.failures:
+        advised = live_advice(live)
     more = [FOR_PERMISSION] * (setup.recording.probe != "samples") + [POOL_UNSEEN] * pool_unseen
-    is_application = bottleneck == "application"
+    if not (more or run.frame_count or live):
+        more = [NO_FRAMES]
+    is_application = bottleneck == "application" and not paced
     general = application_remedies(split, setup, None) if split and is_application else ()
     return Diagnosis(
         bottleneck=bottleneck,
@@ -59,7 +74,7 @@ def diagnose_sampled(run: Run, causes: Sequence[Cause]) -> Diagnosis:
         evidence=list(evidence.evidence(figures, setup, {})),
         remedies=[known] if known else list(general),
         advice=[
-            *advice(bottleneck, figures, setup, None, split, paced=False, explained=bool(causes)),
+            *advised,
             *more,
             FOR_MORE,
         ],

@@ -21,6 +21,8 @@ NOTED = (
     "asm",
 )
 OUTPUT_OPTIONS = ("pix_fmt", "profile", "r", "s", "force_key_frames", "shortest", "to")
+STREAMING = r"(rtmps?|rtsps?|rtp|srt|udp|rist)://"
+DEVICES = ("v4l2", "x11grab", "kmsgrab", "decklink")
 SEGMENT_SECONDS = {
     **dict.fromkeys(("hls", "m3u8"), ("hls_time", "2")),
     **dict.fromkeys(("dash", "mpd"), ("seg_duration", "5")),
@@ -82,10 +84,13 @@ def _noted(ffmpeg: Ffmpeg) -> list[str]:
         "seeks": any(file.values("ss") for file in ffmpeg.inputs) or of_outputs("ss")[1:],
         "inputs": ffmpeg.inputs[1:],
         "loop": any(file.value("loop") == "1" for file in ffmpeg.inputs),
-        "faststart": "faststart" in "".join(of_outputs("movflags")),
-        "network": any(
-            re.match(r"(rtmps?|rtsp|rtp|srt|udp|rist)://", o.name) for o in ffmpeg.outputs
+        "live": any(option.name in ("re", "readrate") for option in ffmpeg.options)
+        or any(
+            re.match(rf"{STREAMING}|/dev/video", file.name) or file.format in DEVICES
+            for file in ffmpeg.inputs
         ),
+        "faststart": "faststart" in "".join(of_outputs("movflags")),
+        "network": any(re.match(STREAMING, o.name) for o in ffmpeg.outputs),
     }
     return [name for name, holds in facts.items() if holds]
 

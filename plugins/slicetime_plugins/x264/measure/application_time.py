@@ -46,7 +46,9 @@ def split_of(setup: Setup, waited_until: Callable[[int], float] | None = None) -
     if waited_until and (until_us := setup.recording.app_until_us):
         # The probe timed FFmpeg's libraries on the caller's own thread, which is exact.
         timed, samples = dict(setup.application_us), amounts
-        rest_us = max(0, waited_until(until_us) - sum(timed.values()))
+        since_us = setup.recording.app_since_us
+        waited_us = waited_until(until_us) - (max(0, waited_until(since_us)) if since_us else 0)
+        rest_us = max(0, waited_us - sum(timed.values()))
         # The rest may be waits for other threads, as for the decoder's in FFmpeg 6.1.
         per_sample_us = (sum(timed.values()) + rest_us) / max(1, sum(samples.values()))
         amounts = timed

@@ -7,8 +7,9 @@ from slicetime import Run, Timing
 from slicetime_plugins.x264.measure.application_time import split_of
 from slicetime_plugins.x264.measure.caller import Caller
 from slicetime_plugins.x264.measure.delays import held_pictures
+from slicetime_plugins.x264.measure.samples import rate
 from slicetime_plugins.x264.measure.thread_use import ASLEEP
-from slicetime_plugins.x264.trace.settings import SPARE
+from slicetime_plugins.x264.trace.settings import SPARE, Setup
 
 # A source's clock and the trace's differ by less than this over a few seconds.
 PACE_TOLERANCE = 0.04
@@ -16,6 +17,13 @@ PACE_TOLERANCE = 0.04
 EXACT_PACE = 0.01
 # A process that has work to do, and uses less of a CPU than this, has been stopped.
 STOPPED = 0.05
+SAMPLED_CAUSES = {
+    "sampled_caller_asleep": "application",
+    "sampled_caller_running": "application",
+    "sampled_caller_in_x264": "serial",
+    "sampled_caller_waits_for_lookahead": "lookahead",
+    "sampled_caller_waits_for_workers": "workers",
+}
 MEANINGS = {
     "application": "no picture came",
     "lookahead": "the lookahead was slow",
@@ -33,9 +41,36 @@ def timing_of(run: Run, fps: float | None) -> Timing:
         fps=x264.fps,
         timebase=x264.timebase,
         paced=paced,
-        live=paced or x264.is_tuned_for_live,
+        live=paced or caller.setup.seems_live,
         held=sum(held_pictures(caller).values()),
         causes=_causes(caller),
+        meanings=MEANINGS,
+    )
+
+
+def sampled_timing(run: Run, fps: float | None) -> Timing:
+    setup = Setup.of(run.settings)
+    fps = fps or setup.x264.fps
+    asleep = rate(run, "caller_asleep") if run.wall_us else 0
+    times_us = run.events.filter(event="sampled_frame")["t_us"].to_numpy()
+    length = max(5, round(2 * (fps or 0)))
+    speeds = (
+        length * 1e6 / np.maximum(1, np.diff(times_us[::length]))
+        if len(times_us) > length
+        else np.array([run.fps or 0])
+    )
+    paced = bool(
+        fps and asleep >= ASLEEP and np.mean(abs(speeds / fps - 1) <= PACE_TOLERANCE) >= 1 / 3
+    )
+    # Somebody who looks into a running encoder that mostly sleeps has a stream, and not a file.
+    is_starved = setup.recording.attached and asleep >= 0.5
+    spans = run.spans.filter(pl.col("phase").is_in(list(SAMPLED_CAUSES)))
+    cause = pl.col("phase").cast(pl.String).replace(SAMPLED_CAUSES)
+    return Timing(
+        fps=setup.x264.fps,
+        paced=paced,
+        live=paced or setup.seems_live or is_starved,
+        causes=spans.select(t_us="start_us", cause=cause),
         meanings=MEANINGS,
     )
 
@@ -79,7 +114,7 @@ def _asleep_us(caller: Caller, start_us: int, end_us: int) -> float:
 def _idle_part(run: Run, caller: Caller) -> float:
     """Of the wait for the application. Slow decoding or output can meet the rate by chance."""
     share = caller.elapsed_us(0, run.wall_us)["application"] / max(1, run.wall_us)
-    from_start = caller.events["frame"][0] == 0
+    from_start = caller.events["frame"][0] == 0 or caller.setup.recording.app_since_us
     split = split_of(
         caller.setup, (lambda t_us: share * (t_us - run.start_us)) if from_start else None
     )

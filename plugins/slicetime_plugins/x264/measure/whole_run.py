@@ -34,7 +34,7 @@ class Survey:
 
     def application_us(self, until_us: int) -> float:
         """The caller's time in the application, up to this moment of the trace."""
-        elapsed_us = until_us - self.run.start_us
+        elapsed_us = max(0, until_us - self.run.start_us)
         if self.first.run is self.run:
             return self.first.caller.elapsed_us(0, elapsed_us)["application"]
         return self.steady.shares["application"] * elapsed_us

@@ -45,7 +45,7 @@ class Options:
 
     @property
     def are_known(self) -> bool:
-        """Sampling sees only the size and the threads."""
+        """Sampling an unfamiliar build sees only the size and the threads."""
         return self.subme is not None
 
     @property

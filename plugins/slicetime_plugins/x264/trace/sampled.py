@@ -1,4 +1,4 @@
-"""A sampled recording: what each thread was doing, and no frames."""
+"""A sampled recording: what each thread was doing, and when frames began, but no phases of them."""
 
 from slicetime import Look, Phase, Pipeline
 from slicetime_plugins.x264.trace.pipeline import STAGES
@@ -25,4 +25,11 @@ LOOKS = {
     }.items()
 }
 SAMPLED_PHASES = [Phase(name=n, start=f"{n}?", stop=f"{n}.", match="thread") for n in LOOKS]
-SAMPLED = Pipeline(name="x264, sampled", work=(), looks=LOOKS, stages=STAGES)
+SAMPLED = Pipeline(
+    name="x264, sampled",
+    work=(),
+    enters=("sampled_frame", "sampled_counting"),
+    leaves="sampled_frame",
+    looks=LOOKS,
+    stages=STAGES,
+)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from slicetime_plugins.x264.trace.options import Options
 from slicetime_plugins.x264.trace.presets import PRESETS, faster_than, in_effect, nearest_preset
+from slicetime_plugins.x264.trace.totals import of_the_stretch
 from slicetime_plugins.x264.words import counted
 
 APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other")
@@ -120,8 +121,11 @@ class Recording:
     app_repeats: int = 0
     """How many pictures looked the same as the one before."""
     app_decoded: int = 0
+    app_since_us: int = 0
     app_until_us: int = 0
-    """The moment up to which the probe timed the application's parts."""
+    """The time in which the probe timed the application's parts. 0 is from the start."""
+    attached: bool = False
+    """Whether the process was running already."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,8 @@ class Setup:
 
     @staticmethod
     def of(settings: Mapping[str, str]) -> "Setup":
+        settings = of_the_stretch(settings)
+
         def by_part(unit: str) -> dict[str, float]:
             texts = {part: settings.get(f"app_{part}_{unit}", "") for part in APPLICATION_PARTS}
             return {part: _number(text) or 0 for part, text in texts.items()}
@@ -172,6 +178,10 @@ class Setup:
         """Whether ffmpeg was given no filter, so that any that runs is its own conversion."""
         knows_filters = self.recording.program == "ffmpeg" and self.x264.simd is not None
         return knows_filters and not (self.given.filter_names - {"format"} or self.given.has("s"))
+
+    @property
+    def seems_live(self) -> bool:
+        return self.x264.is_tuned_for_live or self.given.has("live")
 
     @property
     def wants_slices(self) -> bool:

@@ -139,8 +139,10 @@ static int encode(encode_function *real, void *handle, void *units, int *unit_co
 static void close_encoder(close_function *real, void *handle)
 {
     struct encoder *encoder = find_encoder(handle, true);
-    if (encoder)
+    if (encoder) {
         encoder->encoding = false;
+        trace_settings(&encoder->trace, "closed=1");
+    }
     real(handle);
     free(encoder);
 }
