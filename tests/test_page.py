@@ -60,11 +60,11 @@ def window(page):
     return float(start), float(end) - float(start)
 
 
-def touch(page, *steps):
+def touch(page, *steps, y=240):
     """Each step is an event, a finger, and how far across the chart's middle it is."""
     box = page.locator(".chart").bounding_box()
     for event, finger, across in steps:
-        place = {"clientX": box["x"] + box["width"] * across, "clientY": box["y"] + 240}
+        place = {"clientX": box["x"] + box["width"] * across, "clientY": box["y"] + y}
         finger_at = {"pointerType": "touch", "pointerId": finger, **place}
         page.locator(".chart").dispatch_event(f"pointer{event}", finger_at)
 
@@ -168,6 +168,8 @@ def test_the_wheel_scrolls_the_page(opened):
 
 def test_the_place_is_kept_between_runs_and_over_a_reload(opened):
     page = opened(LADDER)
+    page.select_option("#run", index=0)
+    expect(page.locator("article").first.locator("output")).to_contain_text(" ms")
     expect(page.locator("option").nth(2)).to_contain_text("threads, holds the job back")
     expect(page.locator(".job")).to_contain_text("held back by run 3")
     page.locator(".chart").first.press("t")
@@ -218,7 +220,10 @@ def test_a_narrow_page_is_legible(opened, width):
 def test_remedies_can_be_copied_and_the_scaling_is_predicted(opened):
     page = opened(PREDICTED / "veryfast_8_on_8.log.xz")
     expect(page.locator(".remedy").first).to_contain_text(re.compile(r"\+\d+%, to about \d+ fps"))
-    expect(page.locator(".scaling")).to_contain_text(re.compile(r"8 CPUs, \d+ threads4\d\d"))
+    expect(page.locator(".scaling")).to_contain_text(
+        re.compile(r"8 CPUs, \d+ threads, \d lookahead threads4\d\d")
+    )
+    expect(page.locator(".scaling")).to_contain_text("A remedy's speed above can differ")
     page.locator("[data-copy]").first.click()
     selected = page.evaluate("getSelection().toString()")
     assert selected.split() == ["--threads", "12", "--lookahead-threads", "4"]
@@ -229,6 +234,65 @@ def test_the_chart_and_the_tables_round_alike(opened, write):
     page.locator(".slowest button").first.click()
     expect(page.locator(".slowest")).to_contain_text("39.12 ms")
     expect(page.locator(SELECTION)).to_contain_text("39.12 ms from")
+
+
+def test_zooming_leaves_a_selected_frame_that_is_out_of_sight(opened):
+    page = opened(RECORDED / "cpu.log")
+    chart = page.locator(".chart")
+    chart.press("ArrowDown")
+    for key in ["+"] * 3 + ["ArrowRight"] * 12:
+        start, length = window_after(page, lambda key=key: chart.press(key))
+    after, shorter = window_after(page, lambda: chart.press("+"))
+    assert after + shorter / 2 == pytest.approx(start + length / 2, abs=0.05)
+
+
+@pytest.mark.parametrize("width", [400, 1280])
+def test_a_selected_frames_values_are_in_sight(opened, width):
+    page = opened(RECORDED / "cpu.log", width=width)
+    page.locator(".chart").evaluate(
+        "chart => { chart.scrollIntoView(); chart.focus({preventScroll: true}); scrollBy(0, -200) }"
+    )
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(SELECTION)).to_be_visible()
+    box = page.locator(SELECTION).bounding_box()
+    assert 0 < box["y"] < box["y"] + box["height"] <= 720
+
+
+def test_the_lookaheads_lane_can_be_read_by_key_and_by_tap(opened):
+    page = opened(RECORDED / "lookahead.log")
+    chart, selection = page.locator(".chart"), page.locator(SELECTION)
+    values = re.compile(r"^lookahead, from.*lookahead [\d.]+ ms")
+    chart.press("L")
+    expect(selection).to_contain_text(values)
+    chart.press("ArrowDown")
+    expect(selection).to_contain_text(re.compile(r"^frame.*meanwhile lookahead \d"))
+    touch(page, ("down", 2, 0.5), ("up", 2, 0.5), y=22 + 4.5 * 40)
+    expect(selection).to_contain_text(values)
+
+
+def test_a_ladder_opens_on_the_rung_that_limits_it_and_has_one_prediction(opened):
+    page = opened(LADDER)
+    expect(page.locator("#run")).to_have_value("3")
+    expect(page.locator("article:not([hidden]) .remedy").first).to_be_visible()
+    assert len(set(page.locator(".scaling .bars").all_text_contents())) == 1
+
+
+def test_falling_behind_is_marked_as_a_stall_is(opened):
+    page = opened(CASES / "live_3s_behind.log.xz")
+    window_after(page, lambda: page.locator(".chart").press("+"))
+    window_after(page, page.locator(".incidents").get_by_text("behind").first.click)
+    expect(page.locator(".timeline .legend")).to_contain_text("incident")
+    red, green, blue, alpha = page.locator(".chart").evaluate("""chart => [
+        ...chart.getContext("2d").getImageData(chart.width / 2 + 3, chart.height - 2, 1, 1).data
+    ]""")
+    assert (blue > red > green, alpha > 0) == (True, True)
+
+
+def test_a_programs_own_trace_shows_only_what_applies(opened):
+    page = opened(SAMPLES / "own/transcoder.log", "--phase", "encode=encode_begin..encode_end")
+    assert "unknown" not in page.inner_text("main")
+    assert "-" not in page.locator(".slowest td").all_inner_texts()
+    assert page.locator(".scale").all_inner_texts() != []
 
 
 @pytest.fixture
@@ -247,16 +311,25 @@ def test_a_heading_names_the_range_that_it_covers(text_of_page):
 
 
 @pytest.mark.parametrize(
-    ("trace", "phase"),
+    ("trace", "phase", "meanwhile"),
     [
-        (SAMPLES / "single_thread.log", "prolog_rc"),
-        (RECORDED / "lookahead.log", "lookahead_wait"),
-        (FROZEN, "between_frames"),
+        (SAMPLES / "single_thread.log", "prolog_rc", None),
+        (RECORDED / "lookahead.log", "idle", "lookahead_wait"),
+        (FROZEN, "idle", "between_frames"),
     ],
 )
-def test_the_longest_phase_can_be_seen_and_explains_the_time(trace, phase):
-    (found,) = overview.overviews([library.load(trace)], None, [], 0)
-    assert found.slowest[0].longest == phase
+def test_the_longest_phase_is_a_bar_that_the_frame_has(opened, trace, phase, meanwhile):
+    page = opened(trace)
+    cell = page.locator(".slowest .wrapped").first
+    expect(cell).to_have_text(phase + f", with the caller in {meanwhile}" * bool(meanwhile))
+    cell.click()
+    expect(page.locator(SELECTION)).to_contain_text(re.compile(rf"{phase} \d"))
+
+
+def test_a_live_page_has_one_backlog_and_one_p95(text_of_page):
+    text = text_of_page(CASES / "live_3s_behind.log.xz")
+    assert set(re.findall(r"(?:fell|backlog|at the end) ?([\d.]+) s", text)) == {"3.35"}
+    assert (text.count("at p95"), text.count("p95 latency")) == (1, 0)
 
 
 def test_tiles_are_in_plain_words_and_say_only_what_is_known(text_of_page):

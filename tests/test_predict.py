@@ -8,6 +8,7 @@ import pytest
 import slicetime as library
 from slicetime_plugins.x264.measure import frame_costs as workload
 from slicetime_plugins.x264.simulate.engine import Engine, Signal, Until
+from slicetime_plugins.x264.simulate.machine import Machine
 from slicetime_plugins.x264.simulate.thread_counts import Threading, row_lag, threading_for
 from slicetime_plugins.x264.trace.settings import Setup
 from support import CASES, PREDICTED, RECORDED, SAMPLES, text_of
@@ -31,7 +32,7 @@ def busy_cpus(run):
     ("cpus", "rivals", "ends"), [(3, 0, [10, 30, 30]), (2, 0, [15, 35, 35]), (2, 1, [20, 50, 50])]
 )
 def test_threads_share_the_cpus_fairly(cpus, rivals, ends):
-    engine, ended = Engine(cpus, rivals, ("work",)), []
+    engine, ended = Engine(Machine(cpus, rivals), ("work",)), []
 
     def thread(cost_us):
         yield cost_us
@@ -44,7 +45,7 @@ def test_threads_share_the_cpus_fairly(cpus, rivals, ends):
 
 
 def test_a_woken_thread_takes_over_the_path_of_its_waker():
-    engine, signal = Engine(2, 0, ("a", "b")), Signal()
+    engine, signal = Engine(Machine(2), ("a", "b")), Signal()
 
     def waker():
         yield Until(7)

@@ -13,8 +13,10 @@ from slicetime_plugins.x264.measure.frame_costs import COSTS, Workload
 from slicetime_plugins.x264.measure.thread_use import Measurer
 from slicetime_plugins.x264.measure.whole_run import survey_of
 from slicetime_plugins.x264.simulate.bottleneck import Verdict, simulated_verdict
+from slicetime_plugins.x264.simulate.job import Outcome, simulate
+from slicetime_plugins.x264.simulate.machine import Machine
 from slicetime_plugins.x264.simulate.replay import Scenario, model_of
-from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.simulate.schedule import References, Rung
 from slicetime_plugins.x264.simulate.thread_counts import Threading
 from slicetime_plugins.x264.trace.settings import Setup
 from support import PREDICTED, RECORDED
@@ -35,7 +37,7 @@ from support import PREDICTED, RECORDED
 )
 def test_the_verdict_on_a_simulation_of_eight_cpus(path, busy, threads, verdict):
     path = dict.fromkeys(("application", "lookahead", "serial", "workers"), 0) | path
-    outcome = Outcome(100, 100, busy, 8 - busy, 0, path)
+    outcome = Outcome(100, 100, busy, busy, 8 - busy, [0], path)
     model = SimpleNamespace(outcome=lambda _: outcome, threading=lambda *_, **__: None)
     assert simulated_verdict(model, Scenario(Threading(threads, 1, False), Machine(8))) == verdict
 
@@ -88,7 +90,9 @@ def wall_us(types, threads, refs=3, sync=0, **costs):
     )
     frames = frames.with_columns(pl.Series(name, us, pl.Float64) for name, us in costs.items())
     workload = Workload(frames, frames.height, sync, 0, 0, 1, True, threads, 0, ())
-    outcome = simulate(workload, Threading(threads, 1, False), References(refs, 3), Machine(64))
+    outcome = simulate(
+        [Rung(workload, Threading(threads, 1, False), References(refs, 3))], Machine(64)
+    )
     return round(frames.height * 1e6 / outcome.fps)
 
 

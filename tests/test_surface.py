@@ -59,6 +59,7 @@ def data_names(slicetime):
     trace, other = RECORDED / "cpu.log", RECORDED / "lookahead.log"
     commands = [["stats", trace], ["diagnose", trace, "--fps", 60], ["compare", trace, other]]
     commands += [["predict", trace], ["diagnose", CASES / "ladder_ffmpeg5.log.xz"]]
+    commands += [["predict", CASES / "ladder_ffmpeg5.log.xz"]]
     commands += [["diagnose", SAMPLES / "commands/seek_after_input.log.xz"]]
     for command in commands:
         yield from keys(f"json {command[0]}", slicetime(*command, "--json").json)

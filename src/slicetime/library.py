@@ -85,7 +85,8 @@ def predict(
     fps: float | None = None,
     **counts: Counts,
 ) -> pl.DataFrame:
-    """A row for each combination, as the command gives. `counts` are the encoder's own options."""
+    """A row for each combination, as the command gives. `counts` are the encoder's own options,
+    and `smt`."""
     from slicetime.analysis.diagnosis import prediction_of
 
     options = prediction_options(faster, fps, cpus=cpus, threads=threads, jobs=jobs, **counts)

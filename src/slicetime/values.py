@@ -111,7 +111,9 @@ def prediction_options(
     fps: str | float | None,
     **lists: Any,
 ) -> dict[str, object]:
-    """`faster` is written `PHASE=20%`, or maps phases to `"20%"` or 0.2. `lists` are of counts."""
+    """`faster` is written `PHASE=20%`, or maps phases to `"20%"` or 0.2. `lists` are of counts,
+    but for `smt`."""
+    smt = lists.pop("smt", None)
     options = {
         n: counts(given, f"--{n.replace('_', '-')}")
         for n, given in lists.items()
@@ -127,7 +129,8 @@ def prediction_options(
     parts = {n.strip(): percentage(p) / 100 if isinstance(p, str) else p for n, p in faster.items()}
     if not all(-10 <= part <= 1 for part in parts.values()):
         raise SlicetimeError("a phase can be at most 100% faster; write a percentage, as in 20%")
-    return {**options, "faster": parts, "fps": None if fps is None else rate(fps)}
+    sharing = {} if smt is None else {"smt": smt}
+    return {**options, **sharing, "faster": parts, "fps": None if fps is None else rate(fps)}
 
 
 def _number(text: str) -> float:

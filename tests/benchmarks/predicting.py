@@ -2,11 +2,17 @@
 
 import ctypes
 import json
+import os
+import re
 import statistics
 import subprocess
+from contextlib import chdir
+from pathlib import Path
+from types import SimpleNamespace
 
 from benchmarks.footage import fetch_clips
 from benchmarks.measure import SLICETIME, in_turns, make_input, report
+from slicetime_plugins.x264.simulate.schedule import COST_GROWTH
 
 X264 = "x264 --quiet --no-progress -o /dev/null"
 ENCODES = {
@@ -20,7 +26,16 @@ ENCODES = {
     "ffmpeg": "ffmpeg -nostdin -v error -i bigbuckbunny.mp4 -an -c:v libx264 -preset faster "
     "-threads {} -f null -",
 }
-THREADS_AND_CORES = [(2, 4), (4, 8), (8, 8), (12, 16), (24, 32)]
+THREADS_AND_CORES = [(2, 4), (4, 8), (8, 8), (12, 16), (18, 24), (24, 32)]
+# Where it is recorded, and what that is predicted for.
+SHARED_CORES = [("8/4", "16"), ("8/4", "16/8"), ("16", "8/4"), ("16", "12/6")]
+RUNG = "-c:v libx264 -preset veryfast -an -f null -"
+LADDERS = {
+    "split": "-filter_complex split=3[a][x][y];[x]scale=854:480[b];[y]scale=640:360[c] "
+    f"-map [a] {RUNG} -map [b] {RUNG} -map [c] {RUNG}",
+    "outputs": f"{RUNG} -vf scale=854:480 {RUNG} -vf scale=640:360 {RUNG}",
+}
+LADDER_MACHINES = ("4", "8", "16", "32")
 PR_SET_THP_DISABLE = 41
 TWO_HOURS = 2 * 3600 * 30
 
@@ -38,61 +53,151 @@ def predicting(folder, options):
     # A virtual machine's host takes free huge pages back, and x264's first use of one then costs
     # milliseconds, at random. Those are no part of the schedule.
     ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
-    _accuracy(folder, options.manycore)
-    _remedies(folder, options.manycore)
+    with chdir(folder):
+        errors = _threads(options.manycore)
+        _report_errors(errors, "")
+        errors += _shared_cores(options.manycore) + _ladders(options.manycore)
+        _report_errors(errors, ", of all three tables")
+        _remedies(options.manycore)
+        _cost_of_threads(options.rounds)
 
 
-def _accuracy(folder, manycore):
-    print("error in busy cores, by threads on emulated cores")
-    print(f"  {'':14}" + "".join(f"{f'{t} on {c}':>10}" for t, c in THREADS_AND_CORES))
-    errors = []
-    for name, command in ENCODES.items():
+def _threads(manycore):
+    def errors(command):
         # An unrecorded run first, so that the clip is in memory.
-        subprocess.run(command.format(3).split(), cwd=folder, check=True, capture_output=True)
-        _record(folder, command.format(3).split(), "here.log")
+        subprocess.run(command.format(3).split(), check=True, capture_output=True)
+        _record([], command.format(3), "here.log")
         for threads, cores in THREADS_AND_CORES:
-            asked = "predict", "here.log", "--cpus", str(cores), "--threads", str(threads)
-            predicted = _ask(folder, *asked)["results"][0]["busy_cpus"]
-            _record(folder, [manycore, str(cores), *command.format(threads).split()], "there.log")
-            errors.append(100 * (predicted / _busy_cpus(folder / "there.log") - 1))
-        own = errors[-len(THREADS_AND_CORES) :]
-        print(f"  {name:14}" + "".join(f"{error:+9.1f}%" for error in own), flush=True)
+            (row,) = _predicted("here.log", str(cores), "--threads", str(threads))
+            yield row["busy_cpus"] / _record([manycore, str(cores)], command.format(threads)).work
+
+    columns = [f"{threads} on {cores}" for threads, cores in THREADS_AND_CORES]
+    rows = {name: errors(command) for name, command in ENCODES.items()}
+    return _table("error in busy cores, by threads on emulated cores", columns, rows)
+
+
+def _shared_cores(manycore):
+    def errors(command):
+        machines = dict.fromkeys(machine for pair in SHARED_CORES for machine in pair)
+        runs = {m: _record([manycore, m], command, f"{m.replace('/', '_')}.log") for m in machines}
+        for recorded, asked in SHARED_CORES:
+            (row,) = _predicted(runs[recorded].trace, asked, "--threads", "12")
+            yield row["fps"] * runs[recorded].work_s_per_frame / runs[asked].work
+
+    columns = [" to ".join(pair) for pair in SHARED_CORES]
+    rows = {
+        name: errors(ENCODES[name].format(12))
+        for name in ("veryfast", "medium", "no B-frames", "sliced")
+    }
+    return _table(
+        "error in work over wall time, from one machine's CPUs/cores to another's", columns, rows
+    )
+
+
+def _ladders(manycore):
+    def errors(ffmpeg, outputs):
+        command = f"{ffmpeg} -nostdin -v error -stream_loop 2 -i bigbuckbunny.mp4 {outputs}"
+        _record([], command, "here.log")
+        for machine in LADDER_MACHINES:
+            (row,) = _predicted("here.log", machine)
+            yield row["busy_cpus"] / _record([manycore, machine], command).work
+
+    builds = Path(os.environ.get("SLICETIME_STATIC_FFMPEG", "/none"))
+    found = ["ffmpeg", *builds.glob("0.8.2/*/binaries/ffmpeg*")]
+    programs = dict(zip(("shared", "9"), found, strict=False))
+    rows = {
+        f"{name} {way}": errors(ffmpeg, outputs)
+        for name, ffmpeg in programs.items()
+        for way, outputs in LADDERS.items()
+    }
+    return _table(
+        "error in busy cores, for ladders by ffmpeg and emulated cores", LADDER_MACHINES, rows
+    )
+
+
+def _table(title, columns, rows):
+    print(f"{title}\n  {'':15}" + "".join(f"{column:>12}" for column in columns))
+    errors = []
+    for name, ratios in rows.items():
+        errors += (own := [100 * (ratio - 1) for ratio in ratios])
+        print(f"  {name:15}" + "".join(f"{error:+11.1f}%" for error in own), flush=True)
+    return errors
+
+
+def _report_errors(errors, which):
     sizes = list(map(abs, errors))
-    report("median error", statistics.median(sizes), "%", at_most=5)
+    report(f"median error{which}", statistics.median(sizes), "%", at_most=5)
     report("cases within 15%", 100 * statistics.mean(s <= 15 for s in sizes), "%", at_least=90)
     report("cases within 10%", 100 * statistics.mean(s <= 10 for s in sizes), "%")
     report("worst error", max(sizes), "%")
 
 
-def _remedies(folder, manycore):
-    print("following the first remedy: its stated gain's error, in busy cores")
-    for name, prefix, threads in [
-        *((name, [manycore, "16"], 3) for name in ("veryfast", "medium", "no B-frames", "sliced")),
-        *((name, [], 1) for name in ("veryfast", "medium")),
+def _remedies(manycore):
+    print("following the first remedy: its stated gain's error, in work over wall time")
+    for name, machine, threads, most in [
+        *((name, "16", 3, 15) for name in ("veryfast", "medium", "no B-frames", "sliced")),
+        *((name, "", 1, 15) for name in ("veryfast", "medium")),
+        *(
+            (name, machine, threads, 10)
+            for name in ("veryfast", "medium")
+            for machine, threads in (("8/4", 3), ("16/8", 8))
+        ),
     ]:
-        command = [*prefix, *ENCODES[name].format(threads).split()]
-        _record(folder, command, "before.log")
-        remedy = _ask(folder, "diagnose", "before.log")["remedies"][0]
-        _record(folder, [*command, *remedy["x264"]], "after.log")
-        gain = _busy_cpus(folder / "after.log") / _busy_cpus(folder / "before.log")
-        label = f"{name} {'emulated' if prefix else 'here'}: {' '.join(remedy['x264'])}"
-        report(label, 100 * abs((1 + remedy["gain"]) / gain - 1), "%", at_most=15)
+        prefix, command = [manycore, machine] * bool(machine), ENCODES[name].format(threads)
+        before = _record(prefix, command)
+        remedy = _ask("diagnose", before.trace)["runs"][0]["remedies"][0]
+        added = " ".join(remedy["x264"])
+        gain = _record(prefix, f"{command} {added}").work / before.work
+        report(
+            f"{name} on {machine or 'this'}: {added}",
+            100 * abs((1 + remedy["gain"]) / gain - 1),
+            "%",
+            at_most=most,
+        )
 
 
-def _record(folder, command, name):
-    recorded = [*SLICETIME, "record", "-o", name, "--", *command]
-    subprocess.run(recorded, cwd=folder, check=True, capture_output=True)
+def _cost_of_threads(rounds):
+    """Busy cores hide this, as it adds as much to the CPU time as to the wall time."""
+    print(
+        f"CPU time with 24 threads over that with 3, on this machine; assumed: {8**COST_GROWTH:.2f}"
+    )
+    for name in ("veryfast", "medium", "no B-frames"):
+        few, many = in_turns([ENCODES[name].format(n).split() for n in (3, 24)], rounds)
+        report(name, many.cpu_seconds / few.cpu_seconds, "x")
 
 
-def _ask(folder, *arguments):
-    return json.loads(subprocess.check_output([*SLICETIME, *arguments, "--json"], cwd=folder))[
-        "runs"
-    ][0]
+def _record(prefix, command, trace="there.log"):
+    """This machine's speed drifts, which changes the work as much as the wall time."""
+    recorded = [*SLICETIME, "record", "-o", trace, "--", *prefix, *command.split()]
+    told = subprocess.run(
+        recorded,
+        env=os.environ | {"MANYCORE_REPORT": "1"},
+        check=True,
+        capture_output=True,
+        text=True,
+    )
+    totals = re.search(r"cores=(\d+) .* cpu_us=(\d+) work_us=(\d+)", told.stderr)
+    text = Path(trace).read_text()
+    if totals:
+        Path(trace).write_text(f"{text}# slicetime cores={totals[1]}\n")
+    calls = sorted(
+        tuple(map(int, pair)) for pair in re.findall(r" t=(\d+) .* process_cpu=(\d+)", text)
+    )
+    passed_us, used_us = (last - first for first, last in zip(calls[0], calls[-1], strict=True))
+    work_us = used_us * (int(totals[3]) / int(totals[2]) if totals else 1)
+    return SimpleNamespace(
+        trace=trace,
+        work=work_us / passed_us,
+        work_s_per_frame=work_us / 1e6 / text.count(" encode_stop "),
+    )
 
 
-def _busy_cpus(trace):
-    """This machine's speed drifts, which changes the CPU time as much as the wall time."""
-    calls = [line.split() for line in trace.read_text().splitlines() if " process_cpu=" in line]
-    first, last = (dict(word.split("=") for word in calls[at] if "=" in word) for at in (0, -1))
-    used, passed = (int(last[key]) - int(first[key]) for key in ("process_cpu", "t"))
-    return used / passed
+def _predicted(trace, machine, *options):
+    sharing = "--smt" if "/" in machine else "--no-smt"
+    return _ask("predict", trace, "--cpus", machine.split("/")[0], sharing, *options)["runs"][0][
+        "results"
+    ]
+
+
+def _ask(*arguments):
+    return json.loads(subprocess.check_output([*SLICETIME, *arguments, "--json"]))

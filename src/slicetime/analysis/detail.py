@@ -1,7 +1,7 @@
 """The stretches of a run that the HTML page draws, and what took the time in its slowest frames."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,8 @@ class SlowFrame:
     type: str | None
     life_us: int
     longest: str | None
+    meanwhile: str | None
+    """What the caller was doing, if that bar is only a wait for it."""
 
 
 def details_of(
@@ -76,7 +78,7 @@ def slowest_of(details: Sequence[Detail]) -> list[SlowFrame]:
             row["frame"],
             row["type"],
             row["life_us"],
-            _longest(timeline, row["row"], row["start_us"], row["end_us"]),
+            *_longest(timeline, row["row"], row["start_us"], row["end_us"]),
         )
         for row, timeline in rows[:SLOWEST]
     ]
@@ -114,8 +116,10 @@ def _detail(
     return Detail(held, timelines)
 
 
-def _longest(timeline: Timeline, row: int, start_us: int, end_us: int) -> str | None:
-    """The bar on top in the frame's row. While the frame only waits, what the caller is doing."""
+def _longest(
+    timeline: Timeline, row: int, start_us: int, end_us: int
+) -> tuple[str | None, str | None]:
+    """Of the bars on top in the frame's row."""
     instants_us = np.linspace(start_us, end_us, INSTANTS, endpoint=False)
     own, callers = np.full((2, INSTANTS), None)
     for name, style in timeline.styles.items():
@@ -123,8 +127,13 @@ def _longest(timeline: Timeline, row: int, start_us: int, end_us: int) -> str | 
         for place, *edges_us in bars.select("row", "start_us", "end_us").iter_rows():
             covered = slice(*np.searchsorted(instants_us, edges_us))
             if place == row and not style.underline:
-                own[covered] = None if style.look.kind == "delay" else name
+                own[covered] = name
             elif style.look.thread == "caller":
                 callers[covered] = name
-    seen = Counter(filter(None, (a or b for a, b in zip(own, callers, strict=True))))
-    return seen.most_common(1)[0][0] if seen else None
+    longest = _commonest(own)
+    is_wait = longest is None or timeline.styles[longest].look.kind == "delay"
+    return longest, _commonest(callers[own == longest]) if is_wait else None
+
+
+def _commonest(names: Iterable[str | None]) -> str | None:
+    return next((name for name, _ in Counter(filter(None, names)).most_common(1)), None)

@@ -114,6 +114,20 @@ def prediction_of(run: Run, **options: object) -> Prediction:
     )
 
 
+def predictions_of(runs: Sequence[Run], **options: object) -> list[tuple[Run, Prediction]]:
+    """A job is simulated once for all its runs."""
+    found: list[tuple[Run, Prediction]] = []
+    for run in runs:
+        shared = next((each for _, each in found if run.number in each.job), None)
+        own = (
+            replace(shared, results=shared.job[run.number])
+            if shared
+            else prediction_of(run, **options)
+        )
+        found.append((run, own))
+    return found
+
+
 def scaling_curves(prediction: Prediction) -> list[pl.DataFrame]:
     """The best result for each thread count, by machine, with `enough` where more stop paying."""
     fps = pl.col("fps")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from slicetime import values
-from slicetime.analysis.stats import Distribution, Stats
+from slicetime.analysis.stats import Distribution, Stats, kbps_of
 from slicetime.errors import SlicetimeError
 
 SYNTAX = re.compile(
@@ -58,6 +58,7 @@ class Gate:
         numbers = {metric.name: (metric.value, metric.unit) for metric in stats.metrics}
         numbers |= {
             "fps": (stats.run.fps, "fps"),
+            "kbps": (kbps_of(stats.run), "kbps"),
             "frames": (
                 stats.run.frame_count if stats.run.pipeline.work or stats.run.fps else None,
                 "",

@@ -51,6 +51,7 @@ def overviews(
 ) -> list[Overview]:
     runs = runs[:MAX_RUNS]
     paces = list(map(pace_of, runs))
+    scalings: dict[int, Prediction | None] = {}
     found = []
     for place, (run, pace) in enumerate(zip(runs, paces, strict=True)):
         diagnosis, stats, looks = diagnosis_of(run, Question()), run_stats(run), looks_of(run)
@@ -58,11 +59,13 @@ def overviews(
         moments_us = [each.t_us for each in incidents]
         tracks = tracks_on(run, profiles, offset_s)
         details = details_of(run, pace, frames, moments_us, MAX_FRAMES // len(runs), tracks)
+        if place < PREDICTED_RUNS and run.number not in scalings and (scaling := _scaling(run)):
+            scalings |= dict.fromkeys([run.number, *scaling.job], scaling)
         overview = Overview(
             run=run,
             stats=stats,
             diagnosis=diagnosis,
-            scaling=_scaling(run) if place < PREDICTED_RUNS else None,
+            scaling=scalings.get(run.number),
             looks=looks,
             histograms={name: _histogram(stats.tallies[name]) for name in looks},
             pace=pace,

@@ -1,14 +1,17 @@
 """A run's distributions and totals, folded a part at a time."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from slicetime.errors import SlicetimeError
 from slicetime.model.phase import spellings
 from slicetime.model.results import Metric
 from slicetime.tracking.run import Run, tables_of
+from slicetime.values import rate
 
 # Work whose frame has not come out by the end of a part is among its last rows.
 IN_FLIGHT = 20_000
@@ -112,6 +115,19 @@ def latencies(run: Run) -> pl.Series:
         return pl.Series(dtype=pl.Int64)
     pictures = (tables_of(part).pictures().sort("frame") for part in run.parts())
     return pl.concat(each["pts_latency_us"].drop_nulls() for each in pictures)
+
+
+def kbps_of(run: Run) -> float | None:
+    """At the declared frame rate."""
+    if "bytes" in run.fields:
+        sizes = pl.concat(tables_of(part).pictures()["bytes"].drop_nulls() for part in run.parts())
+        with suppress(SlicetimeError):
+            return (
+                float(sizes.to_numpy().mean()) * 8 / 1000 * rate(run.settings.get("fps", ""))
+                if len(sizes)
+                else None
+            )
+    return None
 
 
 def output_times(run: Run) -> pl.Series:

@@ -1,4 +1,5 @@
 import textwrap
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ from slicetime import values
 from slicetime.cli import console, options
 from slicetime.cli.traces import Traces
 from slicetime.errors import SlicetimeError
+from slicetime.output.files import check_destination
 from slicetime.output.text import as_json
 from slicetime.reading.source import files_in
 from slicetime.tracking.run import Run
@@ -29,6 +31,20 @@ def compare(
         float | None,
         typer.Option(metavar="PERCENT", parser=values.percentage, help="The same for CPU time."),
     ] = None,
+    max_bitrate_increase: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", parser=values.percentage, help="The same for the bitrate."),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also exit 1 if a limit is undecided.")
+    ] = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print a table for a pull request.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Also draw a .png, .svg or .pdf."),
+    ] = None,
     json: options.Json = False,
     run: options.RunNumber = None,
     phase: options.Phases = None,
@@ -36,8 +52,14 @@ def compare(
     time_unit: options.TimeUnit = "us",
 ) -> None:
     """Show what changed between two traces."""
-    from slicetime.experiment.comparison import compare_traces, gates
-    from slicetime.output.comparison_text import caveat, comparison_json, comparison_text
+    from slicetime.experiment.comparison import compare_traces
+    from slicetime.experiment.limits import FAILED, LIMITS, UNDECIDED, checks, gate_of
+    from slicetime.output.comparison_text import (
+        caveat,
+        comparison_json,
+        comparison_text,
+        comparisons_markdown,
+    )
 
     def runs_of(log: str) -> list[Run]:
         runs = (traces := Traces([log], phase, plugin, time_unit)).chosen_runs(run)
@@ -46,13 +68,40 @@ def compare(
 
     if before == after == "-":
         raise SlicetimeError("only one of the traces can be stdin; name a file for the other")
-    comparisons = compare_traces(*(list(map(runs_of, files_in(side))) for side in (before, after)))
-    failures, doubts = gates(comparisons, max_slowdown, max_cpu_increase)
-    note = caveat(comparisons[0])
+    percents = dict(
+        zip(LIMITS, (max_slowdown, max_cpu_increase, max_bitrate_increase), strict=True)
+    )
+    if json and markdown:
+        raise SlicetimeError("give either --json or --markdown")
+    if strict and set(percents.values()) == {None}:
+        raise SlicetimeError("--strict needs a limit, such as --max-slowdown 5")
+    sides = files_in(before), files_in(after)
+    if output:
+        check_destination(output, options.CHART_EXTENSIONS, [*sides[0], *sides[1]])
+    comparisons = compare_traces(*({log: runs_of(log) for log in side} for side in sides))
+    found, note = list(checks(comparisons, percents)), caveat(comparisons[0])
+    gate = gate_of(found)
+    if output:
+        from slicetime.output.comparison_chart import comparison_chart
+        from slicetime.output.figure import save_chart
+
+        save_chart(output, comparison_chart(comparisons))
     if json:
-        text = as_json({"runs": list(map(comparison_json, comparisons)), "note": note})
+        text = as_json(
+            {"runs": list(map(comparison_json, comparisons)), "note": note, "gate": gate}
+        )
+    elif markdown:
+        text = comparisons_markdown(comparisons, found)
     else:
-        text = "\n\n".join([*map(comparison_text, comparisons), textwrap.fill(note, 88)])
-    for doubt in doubts:
-        console.note(doubt)
-    console.gated_result(text, failures)
+        text = "\n\n".join(
+            [
+                *map(comparison_text, comparisons),
+                textwrap.fill(note, 88),
+                *[f"gate: {gate}"] * bool(gate),
+            ]
+        )
+    for each in found:
+        if each.result == UNDECIDED and not strict:
+            console.note(f"undecided: {each.text}")
+    failing = (FAILED, UNDECIDED) if strict else (FAILED,)
+    console.gated_result(text, [each.text for each in found if each.result in failing])

@@ -15,6 +15,13 @@ def predict(
     cpus: Annotated[
         str | None, typer.Option(metavar="8,16", help="Machine sizes.  [default: as recorded]")
     ] = None,
+    smt: Annotated[
+        bool | None,
+        typer.Option(
+            "--smt/--no-smt",
+            help="Whether each two CPUs share a core, as most vCPUs do.  [default: as recorded]",
+        ),
+    ] = None,
     threads: Annotated[
         str | None, typer.Option(metavar="4,8,auto", help="Thread counts.  [default: a range]")
     ] = None,
@@ -31,7 +38,7 @@ def predict(
     fps: Annotated[
         float | None,
         typer.Option(
-            metavar="N", parser=values.rate, help="Say how many live streams of N fps fit."
+            metavar="N", parser=values.rate, help="Say how many live channels of N fps fit."
         ),
     ] = None,
     output: Annotated[
@@ -43,8 +50,8 @@ def predict(
     plugin: options.PluginSpecs = None,
 ) -> None:
     """Predict the speed with other CPUs and threads."""
-    from slicetime.analysis.diagnosis import prediction_of
-    from slicetime.output.prediction_text import prediction_json, prediction_text
+    from slicetime.analysis.diagnosis import predictions_of
+    from slicetime.output.prediction_text import predictions_json, predictions_text
 
     counts = {
         "cpus": cpus,
@@ -52,18 +59,15 @@ def predict(
         "lookahead_threads": lookahead_threads,
         "jobs": jobs,
     }
-    asked = values.prediction_options(faster, fps, **counts)
+    asked = values.prediction_options(faster, fps, smt=smt, **counts)
     traces = Traces(logs, plugins=plugin)
     if output:
         check_destination(output, options.CHART_EXTENSIONS, traces.sources)
-    results = [(each, prediction_of(each, **asked)) for each in traces.chosen_runs(run)]
+    results = predictions_of(traces.chosen_runs(run), **asked)
     if output:
         from slicetime.output.figure import save_chart
         from slicetime.output.prediction_chart import prediction_chart
 
         save_chart(output, prediction_chart(results))
-    if json:
-        console.result(as_json({"runs": [prediction_json(*result) for result in results]}))
-    else:
-        console.result("\n\n".join(prediction_text(*result) for result in results))
+    console.result(as_json(predictions_json(results)) if json else predictions_text(results))
     traces.finish()

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,12 @@ def record(
         float | None,
         typer.Option(metavar="10m", parser=values.seconds, help="Keep only the latest stretch."),
     ] = None,
+    repeat: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Record it N times, into the folder -o, for compare."
+        ),
+    ] = None,
     pid: options.Pid = None,
     seconds: Annotated[
         float | None,
@@ -50,19 +57,50 @@ def record(
         recorder.check_process(pid)
     else:
         recorder.check_recordable(command or [])
-    recorder.check_output(output, command or [])
-    sink = Sink(output, console.warn, keep)
-    if pid:
-        recording = recorder.attach(pid, seconds or SAMPLED_S, sink, console.warn)
-    else:
-        recording = recorder.record(command or [], sink, console.warn)
-    if recording.no_encoder and not recording.status:
-        raise SlicetimeError(recording.no_encoder)
-    if recording.no_encoder:
-        _print_hang(recording.activity)
-    if recording.readable:
-        _print_verdicts(output, f"recorded by {recording.method}")
+    for trace in _repeats_in(output, repeat) if repeat else [output]:
+        recorder.check_output(trace, command or [])
+        sink = Sink(trace, console.warn, keep)
+        if pid:
+            recording = recorder.attach(pid, seconds or SAMPLED_S, sink, console.warn)
+        else:
+            recording = recorder.record(command or [], sink, console.warn)
+        has_failed = recording.status or recording.no_encoder or recording.interrupted
+        if repeat and has_failed:
+            _set_aside(trace)
+        if recording.no_encoder and not recording.status:
+            raise SlicetimeError(recording.no_encoder)
+        if recording.no_encoder:
+            _print_hang(recording.activity)
+        if repeat and has_failed:
+            break
+        if recording.readable:
+            _print_verdicts(trace, f"recorded by {recording.method}")
     raise typer.Exit(recording.status)
+
+
+def _repeats_in(folder: Path, count: int) -> list[Path]:
+    """Earlier repeats there would be taken for this command's."""
+    try:
+        folder.mkdir(exist_ok=True)
+        if earlier := next(folder.glob("*.log*"), None):
+            raise SlicetimeError(
+                f"{folder} holds {earlier.name} already; remove it, or name a new folder"
+            )
+    except OSError as error:
+        raise SlicetimeError(
+            f"cannot make the folder {folder}: {error.strerror}; choose another"
+        ) from error
+    return [folder / f"{number}.log" for number in range(1, count + 1)]
+
+
+def _set_aside(trace: Path) -> None:
+    """`compare` skips hidden files, and must not count a run that was cut short."""
+    with suppress(OSError):
+        trace.rename(trace.with_name(f".{trace.stem}-failed"))
+    console.note(
+        f"repeat {trace.stem} did not finish, and is left out; "
+        "an ffmpeg needs -y to write its output again"
+    )
 
 
 def _print_hang(activity: str) -> None:

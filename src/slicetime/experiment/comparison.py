@@ -1,23 +1,27 @@
 """What changed between two sets of runs, and how sure that is."""
 
 import math
-import re
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from slicetime.analysis.stats import latencies, output_times
+from slicetime.analysis.stats import kbps_of, latencies, output_times
 from slicetime.errors import SlicetimeError
-from slicetime.tracking.run import Run
+from slicetime.experiment.repeats import check_alike, differing_settings
+from slicetime.tracking.run import Run, tables_of
 
 # Neighbouring frames are alike, so a lone run's interval comes from the means of long batches,
 # which are nearly independent (the method of batch means).
 BATCHES = 10
 MIN_SAMPLES = 5 * BATCHES
+# Two runs of one command on a shared machine differ by up to about this much.
+RUN_TO_RUN = 0.15
+# A phase takes real time if it fills this much of the run. Under the second, no change matters.
+REAL_TIME, SOME_TIME = 0.25, 0.01
 # Student's 97.5% points, for at least this many degrees of freedom.
 STUDENT = {
     30: 2.042,
@@ -31,10 +35,6 @@ STUDENT = {
     2: 4.303,
     1: 12.706,
 }
-# These differ between any two recordings.
-INCIDENTAL_SETTINGS = re.compile(
-    "pid|cpu_(?!quota)|app_|before_|(opened|seen)_us$|totals$|closed$|attached$|whole$|kept$|continued$"
-)
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ class Comparison:
     frame_us: Change
     cpu_us: Change
     """The wall time and the CPU time for each frame."""
+    kbps: Change
     latency_us: Change
     phases_us: dict[str, Change]
     settings: dict[str, tuple[str | None, str | None]]
@@ -76,6 +77,21 @@ class Comparison:
     @property
     def fps(self) -> Change:
         return self.frame_us.inverted(1e6)
+
+    @property
+    def notable_phases(self) -> dict[str, Change]:
+        """Those that take real time, or clearly changed."""
+
+        def share(name: str, run: Run, mean_us: float | None) -> float:
+            count = tables_of(run).count(name) if name in run.phases else 0
+            return (mean_us or 0) * count / max(1, run.wall_us)
+
+        return {
+            name: each
+            for name, each in self.phases_us.items()
+            if max(share(name, self.before[0], each.before), share(name, self.after[0], each.after))
+            >= (SOME_TIME if each.is_clear else REAL_TIME)
+        }
 
     @property
     def has_repeats(self) -> bool:
@@ -88,6 +104,8 @@ class _Figure:
 
     mean: float | None
     shape: NDArray[np.float64] | None = None
+    is_exact: bool = False
+    """Whether the machine's noise leaves it alone."""
 
 
 def student(freedom: int) -> float:
@@ -95,10 +113,10 @@ def student(freedom: int) -> float:
 
 
 def compare_traces(
-    before: Sequence[Sequence[Run]], after: Sequence[Sequence[Run]]
+    before: Mapping[str, Sequence[Run]], after: Mapping[str, Sequence[Run]]
 ) -> list[Comparison]:
-    """Each side is a list of traces, and each of those a list of runs."""
-    traces = [*before, *after]
+    """Each side has its traces by name, and each of those its runs."""
+    traces = [*before.values(), *after.values()]
     if len(counts := dict.fromkeys(str(len(runs)) for runs in traces)) > 1:
         raise SlicetimeError(
             f"the traces have {' and '.join(counts)} runs; choose one with --run N"
@@ -106,51 +124,18 @@ def compare_traces(
     if len({tuple(sorted(map(_size, runs))) for runs in traces}) == 1:
         # A ladder's rungs may open in any order. Runs of one size keep theirs.
         traces = [sorted(runs, key=_size) for runs in traces]
-    found = [
-        _compare(runs[: len(before)], runs[len(before) :]) for runs in zip(*traces, strict=True)
-    ]
+    found = []
+    for runs in zip(*traces, strict=True):
+        old, new = runs[: len(before)], runs[len(before) :]
+        for names, side in ((before, old), (after, new)):
+            check_alike(dict(zip(names, side, strict=True)))
+        found.append(_compare(old, new))
     return sorted(found, key=lambda each: each.after[0].number)
 
 
-def gates(
-    comparisons: Sequence[Comparison], slowdown: float | None, cpu_increase: float | None
-) -> tuple[list[str], list[str]]:
-    """The failures, and the passes that are in doubt. Only a clear change over its limit fails."""
-    failures, doubts = [], []
-    for each in comparisons:
-        run = each.after[0].number
-        for option, percent, change, more in (
-            ("--max-slowdown", slowdown, each.frame_us, "longer"),
-            ("--max-cpu-increase", cpu_increase, each.cpu_us, "more CPU time"),
-        ):
-            if percent is None:
-                continue
-            if change.change is None:
-                raise SlicetimeError(
-                    f"cannot check {option}: run {run} lacks frames or their times"
-                )
-            if round(100 * change.change, 9) > percent and change.is_clear:
-                failures.append(
-                    f"a frame takes {change.change:.1%} {more} in run {run}, "
-                    f"over the limit of {percent:g}%"
-                )
-            elif change.interval is None or round(100 * change.interval[1], 9) > percent:
-                doubts.append(
-                    f"{option} passes at {change.change:+.1%} in run {run}, but the runs are too "
-                    "few to tell; give each side a folder with more repeats"
-                )
-    return failures, doubts
-
-
 def _compare(before: Sequence[Run], after: Sequence[Run]) -> Comparison:
-    old, new = before[0].settings, after[0].settings
-    keys = [key for key in {**old, **new} if not INCIDENTAL_SETTINGS.match(key)]
-    settings = {key: (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
-
     def change(figure: Callable[[Run], _Figure]) -> Change:
-        return _change(
-            list(map(figure, before)), list(map(figure, after)), same_settings=not settings
-        )
+        return _change(list(map(figure, before)), list(map(figure, after)))
 
     def phase(name: str) -> Change:
         return change(lambda run: _figure(_durations(run, name)))
@@ -161,26 +146,29 @@ def _compare(before: Sequence[Run], after: Sequence[Run]) -> Comparison:
         after=after,
         frame_us=change(_frame_time),
         cpu_us=change(_cpu_time),
+        kbps=change(lambda run: _Figure(kbps_of(run), is_exact=True)),
         latency_us=change(lambda run: _figure(latencies(run))),
         phases_us={n: c for n, c in phases.items() if (c.before, c.after) != (None, None)},
-        settings=settings,
+        settings=differing_settings(before[0], after[0]),
     )
 
 
-def _change(before: list[_Figure], after: list[_Figure], *, same_settings: bool) -> Change:
+def _change(before: list[_Figure], after: list[_Figure]) -> Change:
     means = [[each.mean for each in side if each.mean is not None] for side in (before, after)]
     old, new = (statistics.mean(side) if side else None for side in means)
     if not old or new is None:
         return Change(old, new)
     if len(before) + len(after) > 2:
         margin = _between_runs(*means)
+    elif before[0].is_exact:
+        margin = 0
     elif before[0].shape is None or after[0].shape is None:
         margin = None
     else:
         # Batches are paired by their place in the run, so a hard scene in both cancels out.
         spread = student(BATCHES - 1) * float(np.std(before[0].shape - after[0].shape, ddof=1))
-        # With no other cause in sight, the machine's drift may have lasted a whole run.
-        margin = spread if same_settings else spread / math.sqrt(BATCHES)
+        # The machine's drift, as the batches show it, may have lasted a whole run.
+        margin = min(spread, math.hypot(spread / math.sqrt(BATCHES), RUN_TO_RUN))
     if margin is None:
         return Change(old, new, new / old - 1)
     return Change(

@@ -4,11 +4,10 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 
 from slicetime.analysis.diagnosis import Question, diagnosis_of, prediction_of
-from slicetime.analysis.stats import run_stats
+from slicetime.analysis.stats import kbps_of, run_stats
 from slicetime.errors import SlicetimeError
 from slicetime.experiment.scaling import AUTO, Trial
 from slicetime.experiment.trials import FailedError, Report, in_turns, recorded
@@ -69,13 +68,12 @@ class Sweep:
                 f"asked for {count} threads, but x264 used {in_effect}; "
                 "it limits them by picture height, and ffmpeg's -threads must come after -i"
             )
-        sizes, rate = run.frames["bytes"].drop_nulls(), Fraction(run.settings.get("fps", 0))
         trial = Trial(
             threads=count,
             threads_in_effect=in_effect,
             fps=run.fps or 0,
             latency_us=run_stats(run).latency.mean_us,
-            kbps=int(sizes.sum()) * 8 / 1000 / len(sizes) * rate if rate and len(sizes) else None,
+            kbps=kbps_of(run),
             bottleneck=diagnosis_of(run, Question(brief=True)).bottleneck,
         )
         self.trials.append(trial)

@@ -95,14 +95,17 @@ def as_json(stream: Stream, live: Live, headroom: float | None) -> dict[str, obj
 
 
 def rows(stream: Stream, live: Live, headroom: float | None) -> list[list[str]]:
+    # Where an incident states it, that is the figure; a smaller one shows only in the output.
+    peaks_us = [each.amount for each in stream.overloads] or [round(stream.playout.max_backlog_us)]
     found = [
         ["late frames", f"{stream.playout.late_frames:,} of {stream.playout.frames:,}"],
-        ["worst backlog", lasting(stream.playout.max_backlog_us)],
+        ["worst backlog", lasting(max(behind_us(stream), *peaks_us))],
         ["behind at the end", lasting(behind_us(stream))],
     ]
     if p95_us := live.p95_latency_us:
         most_us = max(p95_us, stream.latency_us(1) or 0)
-        found.append(["latency", f"{lasting(p95_us)} at p95, and up to {lasting(most_us)}"])
+        when = "" if live.paced else ", if it ran in real time"
+        found.append(["latency", f"{lasting(p95_us)} at p95, and up to {lasting(most_us)}{when}"])
     else:
         found.append(["latency", "cannot be seen"])
     if live.dropped_frames is None:

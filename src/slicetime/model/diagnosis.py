@@ -94,6 +94,10 @@ class Prediction:
     results: pl.DataFrame
     """A row for each setting: at least `cpus`, `threads`, `jobs`, `fps` and `bottleneck`."""
     notes: Sequence[str] = ()
+    job: Mapping[int, pl.DataFrame] = field(default_factory=dict)
+    """If runs were simulated together, the `results` of each by its number. The speeds of the
+    first, with `measured_fps` and `simulated_fps`, are the job's."""
+    conclusion: str = ""
 
     def __post_init__(self) -> None:
         check_lists(self, notes=str)

@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jinja2
@@ -92,16 +92,24 @@ def metric_tile(metric: Metric) -> tuple[str, str, str]:
 
 def scaling_bars(overview: Overview) -> list[Bar]:
     """For each machine, the fewest threads that are nearly the best."""
-    curves = scaling_curves(overview.scaling) if overview.scaling else []
-    rows = [curve.sort("enough", "fps").row(-1, named=True) for curve in curves]
-    return [
-        Bar(
-            f"{counted(row['cpus'], 'CPU')}, {counted(row['threads'], 'thread')}",
-            row["fps"],
-            f"{prediction_text.cell('fps', row)} fps, limit: {row['bottleneck']}",
+    if not (scaling := overview.scaling):
+        return []
+    curves = scaling_curves(replace(scaling, results=prediction_text.job_results(scaling)))
+    bars = []
+    for row in (curve.sort("enough", "fps").row(-1, named=True) for curve in curves):
+        label = counted(row["cpus"], "CPU")
+        label += (
+            f" on {counted(row['cores'], 'core')}"
+            if row.get("cores", row["cpus"]) != row["cpus"]
+            else ""
         )
-        for row in rows
-    ]
+        for name in () if scaling.job else filter(row.get, prediction_text.OF_A_RUNG):
+            label += f", {counted(row[name], name.replace('_', ' ').removesuffix('s'))}"
+        doubt = f" ({prediction_text.cell('fps_low', row)})" if row.get("fps_low") else ""
+        bars.append(
+            Bar(label, row["fps"], f"{row['fps']:,.0f} fps{doubt}, limit: {row['bottleneck']}")
+        )
+    return bars
 
 
 def report_bars(bars: Bars, profile: Profile) -> list[Bar]:

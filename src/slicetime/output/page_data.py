@@ -25,13 +25,21 @@ def packed_timeline(overview: Overview) -> str:
             "time": _steps(paced["t_us"]),
             "life": paced["life_us"].to_list(),
         },
-        "stalls": overview.pace.stalls.select(
-            "start_us", pl.col("end_us") - pl.col("start_us")
-        ).rows(),
+        "marks": _marks(overview),
         "details": list(map(_detail, overview.details)),
     }
     encoded = json.dumps(document, separators=(",", ":")).encode()
     return base64.b64encode(gzip.compress(encoded, 5, mtime=0)).decode()
+
+
+def _marks(overview: Overview) -> list[tuple[str, int, int]]:
+    """Each with its kind, start and length."""
+    stalls = dict(overview.pace.stalls.select("start_us", "end_us").rows())
+    others = (each for each in overview.diagnosis.incidents if each.t_us not in stalls)
+    return [
+        *(("stall", start_us, end_us - start_us) for start_us, end_us in stalls.items()),
+        *(("incident", each.t_us, each.duration_us) for each in others),
+    ]
 
 
 def _detail(detail: Detail) -> dict[str, object]:

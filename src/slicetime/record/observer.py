@@ -12,6 +12,7 @@ from slicetime.record import pipes, proc
 from slicetime.record.activity import Activity
 from slicetime.record.load import Load
 from slicetime.record.sampler import Encoder, Sampler
+from slicetime.record.topology import core_settings
 from slicetime_plugins.x264.hosts.facts import command_settings
 from slicetime_plugins.x264.hosts.programs import asks_for_one_thread, other_encoders
 
@@ -159,10 +160,7 @@ class Observer:
         self.methods.add(shown["probe"])
         self._ids.append(encoder)
         # One that has ended already was most likely the command itself, and in our own cgroup.
-        settings = {
-            "cpu_quota": Load(os.getpid()).quota,
-            **command_settings(self._command, "", shown),
-        }
+        load, settings = Load(os.getpid()), command_settings(self._command, "", shown)
         for pid in self._family.members & self._processes.keys():
             if proc.inner_id(pid) == inner_pid and proc.pid_namespace(pid) in (namespace, None):
                 process = self._processes[pid]
@@ -172,10 +170,10 @@ class Observer:
                 process.sampler.writes_spans = False
                 # Under an emulator, the process sees other CPUs than the kernel does.
                 process.load = load if len(load.cpus) == int(shown.get("cpus", 0)) else None
-                if own := _command_settings(pid, shown):
-                    settings = {"cpu_quota": load.quota, **own}
+                settings = _command_settings(pid, shown) or settings
                 self._since_s = time.monotonic()
-        return settings_line(encoder, settings | {"whole": "0"})
+        cores = core_settings(load.cpus) if len(load.cpus) == int(shown.get("cpus", 0)) else {}
+        return settings_line(encoder, {"cpu_quota": load.quota, **cores, **settings, "whole": 0})
 
     def _sampled_lines(self, process: _Process, *, final: bool) -> Iterator[str]:
         sampler = process.sampler
@@ -217,6 +215,7 @@ class Observer:
         return {
             "pid": proc.inner_id(pid),
             "cpus": len(load.cpus),
+            **core_settings(load.cpus),
             "cpu_quota": load.quota,
             "probe": "samples" if permitted else "states",
             **({} if self._command else {"attached": 1}),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
+from slicetime_plugins.x264.simulate.machine import MIXED_CORES, SIBLING_GAIN
 from slicetime_plugins.x264.simulate.replay import Model
 from slicetime_plugins.x264.trace.settings import COMMAND, HYPERVISOR, OTHERS, Setup
 from slicetime_plugins.x264.words import counted
@@ -88,6 +89,13 @@ def _cpu_use(m: Figures, setup: Setup) -> str:
 
 def _machine(setup: Setup) -> Iterator[str]:
     load = setup.machine
+    if load.shares_cores:
+        yield (
+            f"Its {load.cpus} CPUs are {counted(load.cores, 'core')}. An idle CPU beside a busy "
+            f"one would add only about {SIBLING_GAIN:.0%} to that core."
+        )
+    if load.mixed_cores:
+        yield MIXED_CORES
     if load.cpu_idle is not None:
         users = {
             "this process": load.cpu_used,

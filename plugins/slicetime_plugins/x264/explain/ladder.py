@@ -6,12 +6,9 @@ from dataclasses import dataclass
 
 from slicetime import Run
 from slicetime_plugins.x264.measure.caller import Caller
-from slicetime_plugins.x264.measure.whole_run import survey_of
+from slicetime_plugins.x264.measure.whole_run import MAX_RUNGS, survey_of
+from slicetime_plugins.x264.simulate.machine import Machine
 from slicetime_plugins.x264.simulate.replay import Scenario, model_of
-from slicetime_plugins.x264.simulate.schedule import Machine
-
-# More encoders than this in one process are a server's separate jobs, and no ladder.
-MAX_RUNGS = 16
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ def others_top_fps(run: Run, siblings: Sequence[Run]) -> float | None:
     speeds = []
     for sibling in siblings[:MAX_RUNGS]:
         if (survey := survey_of(sibling)) and (model := model_of(survey)):
-            machine = Machine(model.setup.machine.capacity or 1)
+            machine = Machine.recorded(model.setup.machine)
             alone = Scenario(model.recorded_threading, machine, (("between_frames", 0),))
             speeds.append(model.outcome(alone).fps * run.frame_count / sibling.frame_count)
     return min(speeds, default=None)

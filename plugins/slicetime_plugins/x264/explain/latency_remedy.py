@@ -8,7 +8,6 @@ from slicetime import Remedy
 from slicetime_plugins.x264.hosts.arguments import x264_remedy
 from slicetime_plugins.x264.measure.thread_use import Measurer
 from slicetime_plugins.x264.simulate.replay import Model, Scenario
-from slicetime_plugins.x264.simulate.schedule import Machine
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, Threading
 from slicetime_plugins.x264.trace.settings import Setup
 from slicetime_plugins.x264.words import duration
@@ -118,7 +117,7 @@ def _threadings(setup: Setup, model: Model | None, fps: float) -> list[Threading
         for n in (1, 2, 3, 4, 6, 8, 12, 16)
         if n < recorded.frame_threads
     ]
-    machine = Machine(cpus, model.recorded.machine.rivals)
+    machine = model.recorded.machine
 
     def keeps_up(threading: Threading) -> bool:
         scenario = replace(Scenario(threading, machine), sync_lookahead=0)

@@ -181,7 +181,7 @@ class _Trial:
         outcome, before = model.outcome(scenario), model.outcome(self._now)
         others = 0 if self._now.machine.rivals else self._setup.machine.rival_cpus
         free = min(cpus, (self._setup.machine.cpus or cpus) - others)
-        ceiling_fps = USABLE * free * outcome.fps / outcome.busy_cpus
+        ceiling_fps = scenario.machine.work(USABLE * free) * outcome.fps / outcome.work
         gain = min(outcome.fps / before.fps, ceiling_fps / model.measured_fps) - 1
         return min(gain, self._most_gain)
 

@@ -57,6 +57,13 @@ class Workload:
         columns = [pl.col(c) * factor for name, factor in factors.items() for c in COSTS[name]]
         return replace(self, frames=self.frames.with_columns(columns))
 
+    def less_swelling(self, swelling: float) -> Self:
+        """The work in CPU times that shared cores made this many times as long."""
+        work = pl.col("^.*_us$").exclude("gap_us") / swelling
+        return replace(
+            self, frames=self.frames.with_columns(work), new_frame_us=self.new_frame_us / swelling
+        )
+
 
 def workload_of(run: Run, caller: Caller, frames: range | None = None) -> Workload:
     """`frames` are positions among the frames that came out."""

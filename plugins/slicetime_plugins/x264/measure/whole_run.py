@@ -13,6 +13,8 @@ from slicetime_plugins.x264.measure.thread_use import Figures, Measurer
 from slicetime_plugins.x264.trace.settings import Setup
 
 SURVEYED_PARTS = 8
+# More encoders than this in one process are a server's separate jobs, and no ladder.
+MAX_RUNGS = 16
 
 
 @dataclass(frozen=True)

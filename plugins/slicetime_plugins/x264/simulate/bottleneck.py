@@ -52,6 +52,10 @@ def _name_of(stage: str, model: Model, scenario: Scenario) -> str:
     if threading.sliced:
         return "workers" if doubled == threading else "threads"
     larger = replace(scenario.machine, cpus=2 * scenario.machine.cpus)
-    with_more = model.outcome(replace(scenario, threading=doubled, machine=larger))
+    others = tuple(
+        rung.threading(cpus, 2 * each.threads)
+        for rung, each in zip(model.others, scenario.others, strict=True)
+    )
+    with_more = model.outcome(replace(scenario, threading=doubled, machine=larger, others=others))
     pays = with_more.fps >= (1 + DOUBLING_PAYS) * model.outcome(scenario).fps
     return "threads" if pays else "references"

@@ -11,6 +11,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from slicetime_plugins.x264.simulate.machine import Machine
+
 
 class Signal(list["Thread"]):
     """The threads that wait for something."""
@@ -34,11 +36,11 @@ class Thread:
 
 
 class Engine:
-    def __init__(self, cpus: float, rivals: float, stages: tuple[str, ...]) -> None:
-        """`rivals` are other programs' threads, which always want to run."""
-        self.now_us = self.cpu_us = self.idle_us = 0.0
+    def __init__(self, machine: Machine, stages: tuple[str, ...]) -> None:
+        self.now_us = self.cpu_us = self.work_us = self.idle_us = 0.0
+        """On a shared core, a thread's CPU time runs ahead of its work."""
         self.current = Thread(iter(()), "", dict.fromkeys(stages, 0.0))
-        self._cpus, self._rivals = cpus, rivals
+        self._machine = machine
         self._ready: list[Thread] = []
 
     def start(self, steps: Steps, stage: str) -> None:
@@ -54,6 +56,7 @@ class Engine:
         running: list[tuple[float, int, Thread]] = []
         sleeping: list[tuple[float, int, Thread]] = []
         ready, order, service_us = self._ready, itertools.count(), 0.0
+        shares: dict[int, tuple[float, float, float]] = {}
         while True:
             while ready:
                 thread = self.current = ready.pop()
@@ -68,14 +71,24 @@ class Engine:
                     heapq.heappush(sleeping, (step.t_us, next(order), thread))
             if not (running or sleeping):
                 return
-            demand = len(running) + self._rivals
-            speed = self._cpus / demand if demand > self._cpus else 1.0
+            if (count := len(running)) not in shares:
+                shares[count] = self._share_of(count)
+            speed, busy, idle = shares[count]
             passed_us = (running[0][0] - service_us) / speed if running else math.inf
             due = running
             if sleeping and sleeping[0][0] - self.now_us < passed_us:
                 passed_us, due = max(0, sleeping[0][0] - self.now_us), sleeping
             self.now_us += passed_us
-            self.cpu_us += passed_us * speed * len(running)
-            self.idle_us += passed_us * (self._cpus - speed * demand)
+            self.cpu_us += passed_us * busy
+            self.work_us += passed_us * speed * count
+            self.idle_us += passed_us * idle
             service_us += passed_us * speed
             ready.append(heapq.heappop(due)[2])
+
+    def _share_of(self, count: int) -> tuple[float, float, float]:
+        """The speed of each of this many threads, the CPUs that they take, and those left idle."""
+        machine, demand = self._machine, count + self._machine.rivals
+        if not demand:
+            return 1, 0, machine.cpus
+        busy = min(demand, machine.cpus)
+        return machine.work(busy) / demand, busy * count / demand, machine.cpus - busy

@@ -1,9 +1,9 @@
 """An encode's speed under other settings, on an ideal machine."""
 
 import itertools
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,24 +11,32 @@ import polars as pl
 from slicetime import Prediction, Run, SlicetimeError
 from slicetime_plugins.x264.measure.frame_costs import COSTS
 from slicetime_plugins.x264.measure.thread_use import MIN_FRAMES
-from slicetime_plugins.x264.measure.whole_run import survey_of
+from slicetime_plugins.x264.measure.whole_run import MAX_RUNGS, side_by_side, survey_of
 from slicetime_plugins.x264.simulate.bottleneck import simulated_verdict
-from slicetime_plugins.x264.simulate.replay import AGREES, USABLE, Model, Scenario, model_of
-from slicetime_plugins.x264.simulate.schedule import Machine
+from slicetime_plugins.x264.simulate.capacity import conclusion, doubt_of, streams_of
+from slicetime_plugins.x264.simulate.machine import (
+    MIXED_CORES,
+    SIBLING_GAIN,
+    SIBLING_GAINS,
+    Machine,
+)
+from slicetime_plugins.x264.simulate.replay import USABLE, Model, Scenario, model_of
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, COUNTS
 
 # Simulated over measured speed, beyond which not even a range means anything.
 HOPELESS = 2
 MAX_RESULTS = 1000
-OPTIONS = {"cpus", "threads", "lookahead_threads", "jobs", "faster", "fps"}
+OPTIONS = {"cpus", "threads", "lookahead_threads", "jobs", "faster", "fps", "smt"}
 OTHER_NAMES = {"application": "between_frames", "workers": "slice"}
-FIGURES = dict.fromkeys(("fps", "fps_low", "fps_high", "busy_cpus", "latency_us"), pl.Float64)
-SCHEMA = {
-    **dict.fromkeys(("cpus", "threads", "lookahead_threads", "jobs"), pl.Int64),
-    **FIGURES,
+SPEEDS = ("fps", "fps_low", "fps_high")
+FIGURES = {
+    **dict.fromkeys((*SPEEDS, "busy_cpus", "latency_us"), pl.Float64),
     "bottleneck": pl.String,
-    "streams": pl.Int64,
+    **dict.fromkeys(("streams", "streams_low"), pl.Int64),
 }
+SCHEMA = (
+    dict.fromkeys(("cpus", "cores", "threads", "lookahead_threads", "jobs"), pl.Int64) | FIGURES
+)
 
 
 def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Prediction:
@@ -36,45 +44,51 @@ def predict(run: Run, others: Sequence[Run], options: Mapping[str, Any]) -> Pred
         raise SlicetimeError(
             f"cannot predict for {unknown.pop()!r}; use {', '.join(sorted(OPTIONS))}"
         )
-    model = _checked_model(run, others)
-    setup, faster = model.setup, _factors(options.get("faster") or {})
-    recorded_input = model.recorded.recorded_input and not (model.is_paced or options.get("fps"))
-    all_cpus = options.get("cpus") or [max(1, round(setup.machine.capacity or 1))]
-    grid = [
-        (cpus, threads, helpers, jobs)
-        for cpus, jobs in itertools.product(all_cpus, options.get("jobs") or [1])
-        for threads in options.get("threads") or _usual_counts(model, cpus, options)
-        for helpers in options.get("lookahead_threads") or [None]
-    ]
-    if len(grid) > MAX_RESULTS:
+    model, fps = _job_model(run, others), options.get("fps")
+    capacity = model.setup.machine.capacity or 1
+    sizes = itertools.product(
+        options.get("cpus") or [max(1, round(capacity))], options.get("jobs") or [1]
+    )
+    scenarios = [each for size in sizes for each in _scenarios(model, options, *size, sweep=True)]
+    if len(scenarios) > MAX_RESULTS:
         raise SlicetimeError(
-            f"{len(grid):,} combinations are too many; ask for {MAX_RESULTS:,} at most"
+            f"{len(scenarios):,} combinations are too many; ask for {MAX_RESULTS:,} at most"
         )
-    rows = [
-        _result(
-            model,
-            Scenario(
-                model.threading(cpus, threads, helpers),
-                Machine(cpus, jobs=jobs),
-                faster,
-                recorded_input=recorded_input,
-            ),
-            options.get("fps"),
-        )
-        for cpus, threads, helpers, jobs in grid
-    ]
-    results = pl.DataFrame(rows, SCHEMA)
-    if not model.is_within(HOPELESS):
-        results = results.with_columns(
-            pl.lit(None, SCHEMA[c]).alias(c) for c in (*FIGURES, "bottleneck", "streams")
-        )
+    rows = zip(*(_results(model, each, fps) for each in scenarios), strict=True)
+    tables = {
+        rung.survey.run.number: pl.DataFrame(own, SCHEMA)
+        for rung, own in zip(model.rungs, rows, strict=True)
+    }
+    first, closing = next(iter(tables.values())), ""
+    if fps and model.is_within(HOPELESS):
+        closing = conclusion(model, first, fps, partial(_scenarios, model, options))
     return Prediction(
         measured_fps=model.measured_fps,
         simulated_fps=model.simulated_fps,
-        recorded={"cpus": setup.machine.capacity or 1, "threads": model.recorded_threading.threads},
-        results=results,
-        notes=list(_notes(model, options, recorded_input=recorded_input)),
+        recorded={"cpus": capacity, "threads": model.recorded_threading.threads},
+        results=tables[run.number],
+        notes=list(_notes(model, options, scenarios)),
+        job=tables if model.others else {},
+        conclusion=closing,
     )
+
+
+def _job_model(run: Run, others: Sequence[Run]) -> Model:
+    """With all the rungs of its ladder, from the one with the most frames."""
+    runs = [run, *(other for other in others if _are_rungs(run, other))]
+    runs = sorted(
+        runs if len(runs) <= MAX_RUNGS else [run], key=lambda r: (-r.frame_count, r.number)
+    )
+    first, *rest = (
+        _checked_model(each, [r for r in (run, *others) if r is not each]) for each in runs
+    )
+    return replace(first, others=tuple(rest))
+
+
+def _are_rungs(run: Run, other: Run) -> bool:
+    """Unlike a server's separate jobs, they last about as long as each other."""
+    starts, ends = zip(*((r.start_us, r.start_us + r.wall_us) for r in (run, other)), strict=True)
+    return side_by_side(run, other) and min(ends) - max(starts) > (max(ends) - min(starts)) / 2
 
 
 def _checked_model(run: Run, others: Sequence[Run]) -> Model:
@@ -101,63 +115,101 @@ def _factors(faster: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
     return tuple(factors.items())
 
 
-def _usual_counts(model: Model, cpus: int, options: Mapping[str, Any]) -> list[int]:
-    recorded = model.recorded_threading.threads
-    if options.get("faster"):
-        return [recorded]
-    counts = [recorded, AUTO, *(count for count in (1, *COUNTS) if count <= 2 * cpus)]
+def _scenarios(
+    model: Model, options: Mapping[str, Any], cpus: int, jobs: int = 1, *, sweep: bool = False
+) -> Iterator[Scenario]:
+    """Unasked, a ladder keeps the threads that its command gives each rung."""
+    machine = Machine.like(model.setup.machine, cpus, jobs, smt=options.get("smt"))
+    faster = _factors(options.get("faster") or {})
+    recorded_input = model.recorded.recorded_input and not (model.is_paced or options.get("fps"))
+    counts = options.get("threads") or [None]
+    if counts == [None] and not model.others:
+        counts = (
+            [model.recorded_threading.threads]
+            if faster
+            else _usual_counts(model, cpus, sweep=sweep)
+        )
+    for threads, helpers in itertools.product(counts, options.get("lookahead_threads") or [None]):
+        first, *others = (
+            rung.threading(cpus, rung.commanded_threads if threads is None else threads, helpers)
+            for rung in model.rungs
+        )
+        yield Scenario(first, machine, faster, recorded_input=recorded_input, others=tuple(others))
+
+
+def _usual_counts(model: Model, cpus: int, *, sweep: bool) -> list[int]:
+    more = [count for count in (1, *COUNTS) if count <= 2 * cpus and sweep]
+    counts = [model.recorded_threading.threads, AUTO, *more]
     return sorted({model.threading(cpus, count).threads for count in counts})
 
 
-def _result(model: Model, scenario: Scenario, live_fps: float | None) -> dict[str, object]:
-    outcome, machine = model.outcome(scenario), scenario.machine
-    # What the simulation missed in the recording may or may not happen again.
-    miss = 1 if model.is_within(AGREES) else model.measured_fps / model.simulated_fps
-    low, high = sorted([outcome.fps, outcome.fps * miss])
-    paced = model.outcome(replace(scenario, input_fps=live_fps)) if live_fps else outcome
+def _results(model: Model, scenario: Scenario, fps: float | None) -> Iterator[dict[str, object]]:
+    """One for each rung."""
+    machine = scenario.machine
+    for place, threading in enumerate((scenario.threading, *scenario.others)):
+        yield {
+            "cpus": machine.cpus,
+            "cores": round(machine.cores),
+            "threads": threading.threads,
+            "lookahead_threads": threading.lookahead_threads,
+            "jobs": machine.jobs,
+            **(_figures(model, scenario, fps, place) if model.is_within(HOPELESS) else {}),
+        }
+
+
+def _figures(model: Model, scenario: Scenario, fps: float | None, rung: int) -> dict[str, object]:
+    outcome = model.outcome(scenario)
+    own_fps = outcome.fps * model.rungs[rung].workload.frame_count / model.workload.frame_count
+    paced = model.outcome(replace(scenario, input_fps=fps)) if fps else outcome
+    least, likely = streams_of(model, scenario, fps) if fps else (None, None)
     return {
-        "cpus": machine.cpus,
-        "threads": scenario.threading.threads,
-        "lookahead_threads": scenario.threading.lookahead_threads,
-        "jobs": machine.jobs,
-        "fps": outcome.fps,
-        "fps_low": low if miss != 1 else None,
-        "fps_high": high if miss != 1 else None,
+        **{
+            name: own_fps * factor
+            for name, factor in zip(SPEEDS, (1, *(doubt_of(model, scenario) or ())), strict=False)
+        },
         "busy_cpus": outcome.busy_cpus,
-        "latency_us": paced.latency_us,
+        "latency_us": paced.latencies_us[rung],
         "bottleneck": simulated_verdict(model, scenario).bottleneck,
-        "streams": _streams(model, scenario, live_fps / min(USABLE, miss)) if live_fps else None,
+        "streams": likely,
+        "streams_low": least,
     }
 
 
-def _streams(model: Model, scenario: Scenario, needed_fps: float) -> int:
-    """The most jobs at once that each reach this speed."""
-
-    def keeps_up(jobs: int) -> bool:
-        shared = replace(scenario, machine=replace(scenario.machine, jobs=jobs))
-        return model.outcome(shared).steady_fps >= needed_fps
-
-    outcome = model.outcome(scenario)
-    most = int(scenario.machine.cpus * outcome.fps / outcome.busy_cpus / needed_fps)
-    if not most or keeps_up(most):
-        return most
-    return bisect_left(range(1, most), True, key=lambda jobs: not keeps_up(jobs))
-
-
-def _notes(model: Model, options: Mapping[str, Any], *, recorded_input: bool) -> Iterator[str]:
+def _notes(
+    model: Model, options: Mapping[str, Any], scenarios: Sequence[Scenario]
+) -> Iterator[str]:
+    load = model.setup.machine
     yield model.self_check
-    yield "The machine is ideal: the recorded CPUs' speed, and no SMT, cache or memory limits."
+    yield from _machine_notes(model, [each.machine for each in scenarios])
     if model.recorded.machine.rivals:
         yield (
-            f"{model.setup.machine.rival.capitalize()} slowed the recording. The figures are "
-            "for a machine without them."
+            f"{load.rival.capitalize()} slowed the recording. The figures are for a machine "
+            "without them."
         )
-    if recorded_input:
+    if scenarios[0].recorded_input:
         yield "x264 waited for its input, which is taken to come no sooner than it did."
     elif model.recorded.recorded_input:
         yield "The recording waited for its input. The figures are without that limit."
-    if model.steady.other_encoders:
+    if model.steady.other_encoders and not model.others:
         yield "The process ran other encoders. Their work counts as the application's."
     if options.get("fps"):
-        yield f"Streams leave {1 - USABLE:.0%} in reserve. Latency is at the live rate."
+        yield f"Channels leave {1 - USABLE:.0%} in reserve. Latency is at the live rate."
     yield from model.workload.assumptions
+
+
+def _machine_notes(model: Model, machines: Sequence[Machine]) -> Iterator[str]:
+    load, is_shared = model.setup.machine, any(each.cpus_per_core > 1 for each in machines)
+    if load.mixed_cores:
+        yield MIXED_CORES
+    if not load.cores:
+        yield "The trace does not say whether its CPUs shared cores. They are taken not to."
+    if is_shared:
+        yield f"Each two CPUs share a core, to which the second adds {SIBLING_GAIN:.0%}."
+    else:
+        yield "Each CPU is a whole core. For most cloud vCPUs, which are half of one, add --smt."
+    if any(each != replace(model.recorded.machine, rivals=0) for each in machines):
+        second = f", a second thread that adds {SIBLING_GAINS[0]:.0%} to {SIBLING_GAINS[1]:.0%}"
+        yield (
+            "The range is for cores of the recorded kind. It covers the simulation's miss above"
+            f"{second * (is_shared or load.shares_cores)}, and the slowdown that full servers show."
+        )

@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from slicetime_plugins.x264.measure.frame_costs import Workload
+from slicetime_plugins.x264.measure.shared_costs import as_one_job
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
 from slicetime_plugins.x264.measure.timing import is_paced
 from slicetime_plugins.x264.measure.whole_run import Survey
-from slicetime_plugins.x264.simulate.schedule import Machine, Outcome, References, simulate
+from slicetime_plugins.x264.simulate.job import Outcome, simulate
+from slicetime_plugins.x264.simulate.machine import Machine
+from slicetime_plugins.x264.simulate.schedule import References, Rung
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, Threading, row_lag, threading_for
 from slicetime_plugins.x264.trace.settings import CROWD, SPARE, Setup
 
@@ -31,6 +34,8 @@ class Scenario:
     recorded_input: bool = False
     """Whether pictures come no sooner than they did."""
     input_fps: float | None = None
+    others: tuple[Threading, ...] = ()
+    """For each of the model's."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Model:
     workload: Workload
     steady_only: bool = False
     """Whether the workload is a stretch from the middle of the run, with no start-up."""
+    others: tuple["Model", ...] = ()
+    """The other rungs, if a ladder is simulated as one job."""
     _outcomes: dict[Scenario, Outcome] = field(default_factory=dict)
 
     @property
@@ -51,7 +58,7 @@ class Model:
 
     def outcome(self, scenario: Scenario) -> Outcome:
         if scenario not in self._outcomes:
-            self._outcomes[scenario] = self._simulate(scenario)
+            self._outcomes[scenario] = self._simulate(scenario, self._swelling)
         return self._outcomes[scenario]
 
     def threading(
@@ -72,6 +79,18 @@ class Model:
         return threading_for(setup, cpus, threads, lookahead_threads, sliced=sliced)
 
     @property
+    def commanded_threads(self) -> int:
+        """The count that the recorded command asks for, which may be `AUTO`."""
+        recorded = self.recorded_threading.threads
+        automatic = self.threading(self.setup.machine.cpus, AUTO).threads
+        is_set = self.setup.given.has("threads") or recorded != automatic
+        return recorded if is_set else AUTO
+
+    @property
+    def rungs(self) -> tuple["Model", ...]:
+        return self, *self.others
+
+    @property
     def recorded_threading(self) -> Threading:
         setup = self.setup
         threads, helpers = setup.x264.threads or 1, setup.x264.lookahead_threads
@@ -80,8 +99,7 @@ class Model:
     @cached_property
     def recorded(self) -> Scenario:
         """The recorded encode, with whatever held it back from outside."""
-        setup = self.setup
-        alone = Scenario(self.recorded_threading, Machine(setup.machine.capacity or 1))
+        setup, alone = self.setup, self._alone
         is_held_up = setup.machine.is_crowded and setup.machine.cpu_waiting >= CROWD / 2
         # To a caller, a decoder that gets no CPU looks like a slow input.
         if self._waited_for_input(alone) and (self.is_paced or not is_held_up):
@@ -105,8 +123,9 @@ class Model:
 
     @property
     def self_check(self) -> str:
+        subject = "the whole ladder" if self.others else "this run"
         both = (
-            f"{self.simulated_fps:,.1f} fps for this run, which measured {self.measured_fps:,.1f}"
+            f"{self.simulated_fps:,.1f} fps for {subject}, which measured {self.measured_fps:,.1f}"
         )
         if self.recorded.recorded_input:
             return f"With pictures coming as they did, the simulation gives {both}."
@@ -127,12 +146,45 @@ class Model:
             return True
         return self.recorded.machine.rivals > 0 if idle is None else idle < SPARE * (idle + used)
 
+    @property
+    def _alone(self) -> Scenario:
+        others = tuple(each.recorded_threading for each in self.others)
+        return Scenario(
+            self.recorded_threading, Machine.recorded(self.setup.machine), others=others
+        )
+
+    @cached_property
+    def _swelling(self) -> float:
+        """How much longer the recorded CPU times are than their work, as threads shared cores."""
+        machine = replace(self._alone.machine, rivals=self.setup.machine.rival_cpus)
+        as_it_ran, swelling = replace(self._alone, machine=machine, recorded_input=True), 1.0
+        for _ in range(3 if machine.cpus_per_core > 1 else 0):
+            outcome = self._simulate(as_it_ran, swelling)
+            swelling = outcome.busy_cpus / outcome.work if outcome.work else 1
+        return swelling
+
+    @cached_property
+    def _has_one_caller(self) -> bool:
+        return len({each.survey.first.caller.events["tid"].mode()[0] for each in self.rungs}) == 1
+
+    @cached_property
+    def _workloads(self) -> list[Workload]:
+        if not self.others:
+            return [self.workload]
+        workloads, options = (
+            [each.workload for each in self.rungs],
+            [each.setup.x264 for each in self.rungs],
+        )
+        return as_one_job(workloads, options, one_caller=self._has_one_caller)
+
     def _fps(self, scenario: Scenario) -> float:
         outcome = self.outcome(scenario)
         return outcome.steady_fps if self.steady_only else outcome.fps
 
     def _waited_for_input(self, alone: Scenario) -> bool:
         """Whether the application's sleep explains the time that the simulation lacks."""
+        if self.others and sum(1 - each.steady.shares["application"] for each in self.rungs) > 0.5:
+            return False  # It slept in the other rungs' calls.
         lost, asleep = 1 - self.measured_fps / self._fps(alone), self.steady.application_asleep
         return lost > 1 - 1 / AGREES and asleep >= max(ASLEEP, min(0.5, lost - 0.2))
 
@@ -162,19 +214,21 @@ class Model:
             return False
         return (steady.waiting_for_cpu or 0) > 0.2 * (steady.in_slices - (steady.in_ref_waits or 0))
 
-    def _simulate(self, scenario: Scenario) -> Outcome:
-        setup, workload = self.setup, self.workload.scaled(dict(scenario.faster))
-        if scenario.sync_lookahead is not None:
-            workload = replace(workload, sync_lookahead=scenario.sync_lookahead)
-        lag = row_lag(setup, scenario.threading.threads) if scenario.waits_for_references else None
-        arrivals_us = None
+    def _simulate(self, scenario: Scenario, swelling: float) -> Outcome:
+        rungs, threadings = [], (scenario.threading, *scenario.others)
+        for model, recorded, threading in zip(self.rungs, self._workloads, threadings, strict=True):
+            workload = recorded.less_swelling(swelling).scaled(dict(scenario.faster))
+            if scenario.sync_lookahead is not None:
+                workload = replace(workload, sync_lookahead=scenario.sync_lookahead)
+            lag = row_lag(model.setup, threading.threads) if scenario.waits_for_references else None
+            rungs.append(Rung(workload, threading, References(model.setup.x264.ref, lag)))
+        gaps_us, arrivals_us = rungs[0].workload.frames["gap_us"], None
         if scenario.input_fps:
-            arrivals_us = (np.arange(workload.frames.height) * 1e6 / scenario.input_fps).tolist()
+            arrivals_us = (np.arange(len(gaps_us)) * 1e6 / scenario.input_fps).tolist()
         elif scenario.recorded_input:
-            gaps_us = workload.frames["gap_us"]
             arrivals_us = (gaps_us.cum_sum() - gaps_us[0]).to_list()
-        references = References(setup.x264.ref, lag)
-        return simulate(workload, scenario.threading, references, scenario.machine, arrivals_us)
+        one_caller = not self.others or self._has_one_caller
+        return simulate(rungs, scenario.machine, arrivals_us, one_caller=one_caller)
 
 
 def model_of(survey: Survey) -> Model | None:

@@ -32,6 +32,10 @@ class MachineLoad:
     """The CPUs that the process may run on, and their average use while it encoded."""
 
     cpus: int = 0
+    cores: int = 0
+    """Among those CPUs. 0 is not known."""
+    mixed_cores: bool = False
+    """Whether they are of two speeds."""
     cpu_quota: float | None = None
     cpu_used: float | None = None
     cpu_idle: float | None = None
@@ -46,6 +50,10 @@ class MachineLoad:
     def capacity(self) -> float | None:
         """How many CPUs' worth of time the process may use."""
         return min(filter(None, (self.cpus, self.cpu_quota)), default=None)
+
+    @property
+    def shares_cores(self) -> bool:
+        return 0 < self.cores < self.cpus
 
     @property
     def under_quota(self) -> bool:

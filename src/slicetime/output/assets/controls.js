@@ -12,6 +12,8 @@ function actionOf(timeline, key) {
     ArrowRight: () => timeline.pan(PAN_STEP),
     ArrowUp: () => timeline.step(-1),
     ArrowDown: () => timeline.step(1),
+    l: () => timeline.stepLane(1),
+    L: () => timeline.stepLane(-1),
     Escape: () => timeline.update({ selected: null }),
     f: () => timeline.update({ view: "frame" }),
     t: () => timeline.update({ view: "thread" }),
@@ -91,7 +93,7 @@ function selectAt(timeline, { row, bar }) {
   const { detail, view } = timeline.state;
   const frame = view === "frame" ? detail.views.frame.rows[row] : bar?.phase.frame?.[bar.at];
   if (detail.views.frame?.rows.includes(frame)) timeline.select(frame);
-  else timeline.update({ selected: null });
+  else timeline.update({ selected: null, lane: view === "thread" && row < detail.views.thread.rows.length ? row : null });
 }
 
 function showTooltip(timeline, { clientX, clientY }, lines) {

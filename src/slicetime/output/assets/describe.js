@@ -36,7 +36,30 @@ function selectionParagraphs(run, { detail, selected }) {
   });
   const tracks = detail.tracks.map((track) => `${track.name}: ${trackValue(track, detail.frames.start[selected])}`);
   const heading = element("b", describeFrame(run, detail, selected).join(", "));
-  return [element("p", heading), ...[phases, tracks].map((items) => element("p", ...items.flatMap((item, at) => [at ? " · " : "", Object.assign(element("span", item), { className: "item" })])))];
+  // Work that is for no one frame, such as the lookahead's.
+  const [start, length] = [detail.frames.start[selected], detail.frames.duration[selected]];
+  const beside = detail.views.thread.phases.filter(({ frame }) => !frame).flatMap((phase) => describeSpans(phase, start, start + length));
+  return [element("p", heading), ...[phases, beside.map((text) => `meanwhile ${text}`), tracks].map(listed)];
+}
+
+function laneParagraphs({ detail, lane, from, to }) {
+  const { rows, phases } = detail.views.thread;
+  const found = phases.flatMap((phase) => describeSpans(phase, from, to, lane));
+  return [element("p", element("b", `${rows[lane]}, from ${milliseconds(from, 2)} to ${milliseconds(to, 2)} ms`)), listed(found.length ? found : ["nothing"])];
+}
+
+// Of those that touch this time, in one row or in all.
+function describeSpans(phase, from, to, row) {
+  let [count, total, longest] = [0, 0, 0];
+  for (let [at, end] = visible(phase, from, to); at < end; at++) {
+    const inside = Math.min(to, phase.start[at] + phase.duration[at]) - Math.max(from, phase.start[at]);
+    if (inside > 0 && (row === undefined || phase.row[at] === row)) [count, total, longest] = [count + 1, total + inside, Math.max(longest, phase.duration[at])];
+  }
+  return count ? [`${phase.name} ${duration(total)}${count > 1 ? ` in ${count} spans, of up to ${duration(longest)}` : ""}`] : [];
+}
+
+function listed(items) {
+  return element("p", ...items.flatMap((item, at) => [at ? " · " : "", Object.assign(element("span", item), { className: "item" })]));
 }
 
 function trackValue({ time, value, unit, name }, at) {

@@ -2,7 +2,7 @@
 
 const [INK, MUTED, GRID, ACCENT, HIGHLIGHT] = ["#222", "#6b6b6b", "#e6e6e6", "#0072B2", "#E69F0040"];
 const [PATH, MAX_PATH_ROWS] = ["#D7191C", 200];
-const STALL = "#D7191C1f";
+const MARKS = { stall: "#D7191C1f", incident: "#7B32941f" };
 const [LEFT, AXIS_HEIGHT, TRACK_HEIGHT, OVERVIEW_HEIGHT] = [innerWidth < 640 ? 58 : 84, 22, 62, 64];
 const [MAX_BARS_HEIGHT, MAX_ROW_HEIGHT, LABEL_HEIGHT] = [440, 40, 13];
 // Beyond this many, bars are thinner than a pixel, and are pooled into cells.
@@ -31,7 +31,7 @@ function label(context, colour, text, x, y, align = "left") {
 }
 
 // Returns the layout, with the bars that were drawn, for finding what is under the pointer.
-function drawChart(canvas, { stalls }, { detail, view, from, to, selected }) {
+function drawChart(canvas, { marks }, { detail, view, from, to, selected, lane }) {
   const { frames, tracks, views } = detail;
   const { rows, phases, path } = views[view];
   const height = Math.min(MAX_BARS_HEIGHT, rows.length * MAX_ROW_HEIGHT);
@@ -46,7 +46,8 @@ function drawChart(canvas, { stalls }, { detail, view, from, to, selected }) {
   const layout = { context, view, from, to, width, height, first, count, rowHeight, x, y, bars: [] };
 
   drawAxis(layout, canvas.clientHeight);
-  for (const [start, length] of stalls) box(context, STALL, x(start), AXIS_HEIGHT, x(start + length) - x(start), canvas.clientHeight);
+  for (const [name, start, length] of marks) box(context, MARKS[name], x(start), AXIS_HEIGHT, x(start + length) - x(start), canvas.clientHeight);
+  if (lane !== null) box(context, HIGHLIGHT, 0, y(lane), LEFT + width, rowHeight);
   if (selected !== null) {
     const [start, length] = [frames.start[selected], frames.duration[selected]];
     if (view === "thread") box(context, HIGHLIGHT, x(start), AXIS_HEIGHT, x(start + length) - x(start), height);
@@ -177,7 +178,7 @@ function drawTrack({ context, from, to, width, x }, { name, unit, time, value },
 }
 
 // Each column shows its slowest frame, so that one in many thousands stands out.
-function drawOverview(canvas, { pace, stalls, details, wall, life }, { from, to }) {
+function drawOverview(canvas, { pace, marks, details, wall, life }, { from, to }) {
   const context = contextOf(canvas, OVERVIEW_HEIGHT);
   const width = Math.max(1, canvas.clientWidth - LEFT);
   const x = (time) => clamp(time / Math.max(1, wall), 0, 1) * (width - 1);
@@ -193,7 +194,7 @@ function drawOverview(canvas, { pace, stalls, details, wall, life }, { from, to 
   if (pace.time.length) label(context, MUTED, duration(most), LEFT - 6, top + 2, "right");
   box(context, "#fafafb", LEFT, top, width, height);
   for (const { start, end } of details) box(context, "#e6ebf0", ...stretch(start, end));
-  for (const [start, length] of stalls) box(context, STALL, ...stretch(start, start + length));
+  for (const [name, start, length] of marks) box(context, MARKS[name], ...stretch(start, start + length));
   worst.forEach((us, column) => box(context, "#6d94b0", LEFT + column, OVERVIEW_HEIGHT, 1.5, (-us / most) * height));
   box(context, "#E69F0030", ...stretch(from, to));
   context.strokeStyle = "#E69F00";

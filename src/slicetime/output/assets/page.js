@@ -33,7 +33,8 @@ function remember(timeline) {
 
 async function followUrl() {
   const { run, view, from, to, frame } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  menu.selectedIndex = Math.max(0, [...menu.options].findIndex((option) => option.value === run));
+  const options = [...menu.options];
+  menu.selectedIndex = (options.find(({ value }) => value === run) ?? options.find((option) => option.defaultSelected)).index;
   await showChosenRun();
   if (!shown) return;
   if (view === "frame" || view === "thread") shown.update({ view });

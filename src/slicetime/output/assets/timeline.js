@@ -8,17 +8,19 @@ class Timeline {
     this.find = (selector) => article.querySelector(`.timeline ${selector}`);
     this.chart = this.find(".chart");
     const [detail] = run.details;
-    this.state = { detail, view: Object.keys(detail.views)[0], from: detail.start, to: detail.end, selected: null };
+    this.state = { detail, view: Object.keys(detail.views)[0], from: detail.start, to: detail.end, selected: null, lane: null };
     new ResizeObserver(() => this.update({})).observe(this.chart.parentElement);
     const { time, length } = article.querySelector("[data-opening]")?.dataset ?? {};
-    const [stall] = time ? [[Number(time), Number(length)]] : run.stalls;
+    const [stall] = time ? [[Number(time), Number(length)]] : run.marks.map((mark) => mark.slice(1));
     if (stall && this.holds(stall[0], stall[0] + stall[1])) this.showMoment(...stall);
     else if (detail.views.frame) this.showFrames(Math.floor(detail.frames.start.length / 2), OPENING_FRAMES / 2);
   }
 
   update(change) {
     if (change.view && !this.state.detail.views[change.view]) return;
-    Object.assign(this.state, change);
+    // A lane belongs to one view of one stretch, and takes turns with the selected frame.
+    const isElsewhere = "selected" in change || change.detail || (change.view && change.view !== this.state.view);
+    Object.assign(this.state, isElsewhere && { lane: null }, change);
     this.find(".tooltip").hidden = true;
     this.due ||= requestAnimationFrame(() => this.draw());
   }
@@ -26,15 +28,17 @@ class Timeline {
   draw() {
     this.due = 0;
     if (!this.chart.clientWidth) return;
-    const { detail, view, from, to, selected } = this.state;
+    const { detail, view, from, to, selected, lane } = this.state;
     const { phases, inferred, path } = detail.views[view];
     this.layout = drawChart(this.chart, this.run, this.state);
     drawOverview(this.find(".overview"), this.run, this.state);
     this.find("output").textContent = `${milliseconds(from, 2)} to ${milliseconds(to, 2)} ms${inferred ? " · worker lanes are inferred" : ""}`;
-    this.find(".selection").hidden = selected === null;
-    if (selected !== null) this.find(".selection").replaceChildren(...selectionParagraphs(this.run, this.state));
+    const paragraphs = lane !== null ? laneParagraphs(this.state) : selected !== null ? selectionParagraphs(this.run, this.state) : [];
+    this.find(".selection").hidden = !paragraphs.length;
+    this.find(".selection").replaceChildren(...paragraphs);
     for (const name of ["frame", "thread"]) this.find(`[data-view=${name}]`).ariaPressed = name === view;
-    const keys = [...phases, path.start.length && { name: "critical path", colour: PATH }, this.run.stalls.length && { name: "stall", colour: STALL }];
+    const marks = new Set(this.run.marks.map(([name]) => name));
+    const keys = [...phases, path.start.length && { name: "critical path", colour: PATH }, ...[...marks].map((name) => ({ name, colour: MARKS[name] }))];
     this.find(".legend").replaceChildren(...keys.filter(Boolean).map(legendItem));
     this.onDraw(this);
   }
@@ -66,11 +70,16 @@ class Timeline {
     this.setWindow(from, length);
   }
 
-  // Without an anchor, it keeps to the selected frame.
+  isInSight(row) {
+    const { detail, from, to } = this.state;
+    return row !== null && detail.frames.start[row] + detail.frames.duration[row] >= from && detail.frames.start[row] <= to;
+  }
+
+  // Without an anchor, it keeps to the selected frame while that is in sight.
   zoom(factor, anchor) {
     const { detail, from, selected } = this.state;
     const zoomed = Math.max(NARROWEST_US, this.length * factor);
-    if (anchor === undefined && selected !== null) this.setWindow(detail.frames.start[selected] + (detail.frames.duration[selected] - zoomed) / 2, zoomed);
+    if (anchor === undefined && this.isInSight(selected)) this.setWindow(detail.frames.start[selected] + (detail.frames.duration[selected] - zoomed) / 2, zoomed);
     else this.setWindow(from + (this.length - zoomed) * (anchor ?? 0.5), zoomed);
   }
 
@@ -96,14 +105,18 @@ class Timeline {
     return Boolean(detail);
   }
 
+  stepLane(by) {
+    const [{ lane }, { length }] = [this.state, this.state.detail.views.thread.rows];
+    this.update({ view: "thread", selected: null, lane: lane === null ? (by > 0 ? 0 : length - 1) : (lane + by + length) % length });
+  }
+
   // From the selected frame if that is in sight, and else from the middle of the window.
   step(by) {
     const { detail, from, to, selected } = this.state;
-    const { start, duration: lengths } = detail.frames;
+    const { start } = detail.frames;
     if (!start.length) return;
-    const inSight = (row) => row !== null && start[row] + lengths[row] >= from && start[row] <= to;
-    const row = clamp(inSight(selected) ? selected + by : countBelow(start, (from + to) / 2), 0, start.length - 1);
-    if (!inSight(row)) this.setWindow(start[row] - this.length / 2, this.length);
+    const row = clamp(this.isInSight(selected) ? selected + by : countBelow(start, (from + to) / 2), 0, start.length - 1);
+    if (!this.isInSight(row)) this.setWindow(start[row] - this.length / 2, this.length);
     this.update({ selected: row });
   }
 }
