@@ -69,11 +69,18 @@ def _threads(manycore):
         _record([], command.format(3), "here.log")
         for threads, cores in THREADS_AND_CORES:
             (row,) = _predicted("here.log", str(cores), "--threads", str(threads))
-            yield row["busy_cpus"] / _record([manycore, str(cores)], command.format(threads)).work
+            there = _record([manycore, str(cores)], command.format(threads))
+            (again,) = _predicted(there.trace, str(cores), "--threads", str(threads))
+            replayed.append(100 * abs(again["busy_cpus"] / there.work - 1))
+            yield row["busy_cpus"] / there.work
 
+    replayed = []
     columns = [f"{threads} on {cores}" for threads, cores in THREADS_AND_CORES]
     rows = {name: errors(command) for name, command in ENCODES.items()}
-    return _table("error in busy cores, by threads on emulated cores", columns, rows)
+    found = _table("error in busy cores, by threads on emulated cores", columns, rows)
+    report("with the emulated run's own costs: median error", statistics.median(replayed), "%")
+    report("  worst", max(replayed), "%")
+    return found
 
 
 def _shared_cores(manycore):

@@ -19,11 +19,9 @@ def live_verdict(live: Live, bottleneck: str, summary: str, split: Split | None)
     """A paced stream mostly waits, so its shares do not tell why it failed. Its worst time does."""
     rate, failure = f"{live.fps:.4g} fps", next(iter(live.failures), "")
     why = MEANINGS.get(live.cause or "")
-    if bottleneck != "application":
-        return bottleneck, f"{summary}; live at {rate}, {failure}" if failure else summary
-    if live.cause in IN_X264:
+    if bottleneck == "application" and live.cause in IN_X264:
         return live.cause, f"x264 could not always keep up with {rate}: {failure}, as {why}"
-    if not live.paced:
+    if bottleneck != "application" or not live.paced:
         return bottleneck, f"{summary}; live at {rate}, {failure}" if failure else summary
     if not failure:
         return bottleneck, f"the input is paced at {rate}, and the encoder keeps up"
