@@ -110,6 +110,12 @@ def test_only_phases_that_matter_are_shown(slicetime):
     assert ("epilog" in phases, "epilog" in text, "\nslice " in text) == (True, False, True)
 
 
+def test_a_clear_change_of_a_microsecond_is_not_shown(slicetime):
+    (run,) = slicetime("compare", FIRST, SLOWED, "--json").json["runs"]
+    assert run["phases_us"]["prolog_etc"]["interval"][0] > 0
+    assert "prolog_etc" not in slicetime("compare", FIRST, SLOWED).out
+
+
 def test_options_in_any_case_and_with_units(slicetime, two_frames):
     assert slicetime("stats", two_frames, "--fail-if", "Slice.P99>9ms").status == 0
     in_ms = "--time-unit", "MS"
