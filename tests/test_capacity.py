@@ -1,15 +1,18 @@
 """Shared cores, whole ladders, and how many channels fit."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from slicetime import diagnose, load, predict
 from slicetime.record.topology import core_settings
+from slicetime_plugins.x264.measure.whole_run import survey_of
 from slicetime_plugins.x264.simulate.engine import Engine
 from slicetime_plugins.x264.simulate.machine import Machine, speed_range
-from support import CASES, PREDICTED, text_of
+from slicetime_plugins.x264.simulate.replay import Model, Scenario, model_of
+from support import CASES, PREDICTED, SAMPLES, text_of
 
 ON_SHARED_CORES = CASES / "medium_12_threads_on_16_cpus_8_cores.log.xz"
 LADDER, VERYFAST = CASES / "ladder_filter_complex.log.xz", PREDICTED / "veryfast.log.xz"
@@ -58,6 +61,25 @@ def test_a_ladder_has_one_speed(slicetime):
     assert job["fps"] == pytest.approx(107, rel=0.1)
     assert [row["fps"] for run in found["runs"] for row in run["results"]] == [job["fps"]] * 3
     assert predict(load(LADDER, run=1), 32)["fps"].to_list() == [job["fps"]]
+
+
+def test_one_busy_filter_thread_limits_any_machine():
+    model = model_of(survey_of(load(VERYFAST)))
+    frames = model.workload.frames.with_columns(input_us=10_000.0, stage_us=5000.0)
+    staged = Model(model.survey, replace(model.workload, frames=frames, input_threads=8))
+    scenario = Scenario(staged.threading(32, 16), Machine(32))
+    assert staged.outcome(scenario).steady_fps == pytest.approx(200, rel=0.05)
+
+
+def test_the_ceiling_of_shared_cores_is_near_what_more_threads_gave():
+    run = load(ON_SHARED_CORES)
+    assert diagnose(run).details["ceilings_fps"]["cpu"] < 1.6 * run.fps
+
+
+def test_a_rate_other_than_the_recordings_is_pointed_out(slicetime):
+    text = slicetime("predict", LADDER, "--cpus", "1,3", "--fps", 12.5, "--smt").out
+    assert "give --fps 25" in " ".join(text.split())
+    assert "needs 3 CPUs. The machine of 3 CPUs wastes least" in " ".join(text.split())
 
 
 def test_a_ladder_has_one_count_of_channels(slicetime):
@@ -114,3 +136,19 @@ def test_the_topology_is_that_of_the_allowed_cpus(cpus, capacities, small, setti
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(f"{text}\n")
     assert core_settings(cpus, ".") == settings
+
+
+def test_a_live_input_is_promised_no_speed_beyond_its_rate(write):
+    text = text_of(PREDICTED / "beside_busy_loops.log.xz")
+    run = load(write(text))
+    live = load(write(f"{text}# slicetime given_options=live fps={round(run.fps * 1.5)}/1\n"))
+    assert diagnose(run).remedies[0].gain > 0.6
+    assert (diagnose(live).remedies[0].gain or 0) <= 0.51
+
+
+def test_a_process_on_another_clock_has_no_account_of_the_command(write):
+    text = text_of(SAMPLES / "commands/seek_after_input.log.xz")
+    assert diagnose(write(text)).details["command"]
+    assert not diagnose(write(f"{text}# slicetime enc=command other_clock=1\n")).details.get(
+        "command"
+    )

@@ -73,6 +73,20 @@ def test_a_larger_output_shows_and_can_fail(slicetime, write):
     assert [slicetime("stats", each, *gate).status for each in (FIRST, larger)] == [0, 1]
 
 
+def test_the_bitrate_of_a_variable_rate_follows_its_pts(slicetime, write):
+    every, thirds = (
+        write(stream(25, 60, tick=tick).replace("encode_stop", "encode_stop bytes=1000"), name)
+        for tick, name in ((1, "a.log"), (3, "b.log"))
+    )
+    kbps = slicetime("compare", every, thirds, "--json").json["runs"][0]["kbps"]
+    assert (kbps["before"], kbps["after"]) == pytest.approx((200, 200 / 3))
+
+
+def test_a_rungs_cpu_time_is_named_as_the_whole_ladders(slicetime):
+    ladder = CASES / "ladder_filter_complex.log.xz"
+    assert slicetime("compare", ladder, ladder).out.count("CPU, all rungs") == 3
+
+
 def test_an_unseen_bitrate_is_no_pass(slicetime, two_frames):
     assert (
         "lacks its frames' sizes"

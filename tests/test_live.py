@@ -5,7 +5,7 @@ import pytest
 
 from slicetime import diagnose, load, stalls
 from slicetime.analysis.timeline import build_timeline
-from streams import last_us, stream
+from streams import START_US, last_us, stream
 from support import CASES, RECORDED, text_of
 
 
@@ -177,3 +177,44 @@ def test_a_short_overload_is_the_headline_of_a_paced_stream(write):
     assert diagnosis.bottleneck != "application"
     assert diagnosis.summary.startswith("x264 could not always keep up with 30 fps: it fell 2.0")
     assert diagnosis.details["live"]["headroom"] == pytest.approx(-0.5, abs=0.02)
+
+
+def ended_with(status):
+    text = stream(30)
+    end_us = last_us(text)
+    lines = (
+        f"started_us={START_US}",
+        f"from_us={START_US} to_us={end_us} pid=5 name=ffmpeg cpu_us=9 samples=1 doing=",
+        f"ended_us={end_us + 9000} status={status} interrupted=0",
+    )
+    return text + "".join(f"# slicetime enc=command {line}\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("status", "failure"),
+    [(0, ""), (255, ""), (124, ""), (1, "ended with status 1"), (137, "killed by signal 9")],
+)
+def test_a_channel_that_died_fails(slicetime, write, status, failure):
+    outcome = slicetime("diagnose", write(ended_with(status)), "--check", "--json")
+    (run,) = outcome.json["runs"]
+    assert (outcome.status, run["live"]["keeps_up"]) == (int(bool(failure)), not failure)
+    assert failure in run["summary"]
+
+
+def test_a_lag_that_hovers_about_the_mark_is_one_incident(write):
+    delays = [(60 + n, 9000) for n in range(33)]
+    delays += [(n, 25_000 * (-1) ** (n // 5)) for n in range(100, 160, 5)]
+    assert len(diagnose(write(stream(30, 170, delays=delays)), fps=30).incidents) == 1
+
+
+def test_a_kept_stream_whose_source_is_always_slow_is_judged(write):
+    text = stream(30, 200, delays=[(n, 17_000) for n in range(200)])
+    assert diagnose(write(text)).failures is None
+    assert "behind" in diagnose(write(f"{text}# slicetime enc=7 kept=10\n")).failures[0]
+
+
+def test_a_busy_machine_is_not_blamed_for_a_source_that_paused(write):
+    load = "cpu_used=0.1 cpu_idle=0.01 cpu_others=1.9 cpu_waiting=1.3"
+    text = stream(30, 100, delays=[(50, 9_000_000)]) + f"# slicetime enc=7 {load}\n"
+    diagnosis = diagnose(write(text), fps=30)
+    assert (diagnosis.bottleneck, diagnosis.remedies) == ("application", [])

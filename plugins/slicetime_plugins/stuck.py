@@ -12,7 +12,8 @@ REMEDIES = {
     "write/stderr": "Read {}'s stderr while it runs, or send it to a file or /dev/null",
     "write/pipe": "Keep reading the pipe that {} writes to, and close it when you are done",
     "write/socket": "Check the server that {} sends to, and set a timeout (ffmpeg: -rw_timeout)",
-    "read/socket": "Check the source that {} reads, and set a timeout (ffmpeg: -rw_timeout)",
+    "read/socket": "Check the source that {} reads, and set a timeout (ffmpeg, for 5 s: "
+    "-rw_timeout 5000000 before -i, but udp://...?timeout=5000000)",
     "read/pipe": "Close {}'s input after the last picture, or give ffmpeg -y if it asks to "
     "overwrite",
     "stopped": "Do not let {} read the terminal from the background (ffmpeg: -nostdin)",
@@ -39,6 +40,7 @@ def slicetime_causes(command: Command) -> Iterator[Cause]:
     waits = [what for what in REMEDIES if process.doing.get(what, 0) > 0.5]
     if command.was_killed or waits:
         unasked = "it was killed or gave up" if _is_unfinished(run) else "it ended"
+        unasked = "the trace ends" if command.status is None else unasked
         ending = "it was killed" if command.was_killed else unasked
         change = REMEDIES[waits[0]] if waits else "Find what {} waits for, as with strace -f -p"
         yield Cause(

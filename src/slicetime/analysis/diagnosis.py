@@ -17,7 +17,7 @@ from slicetime.tracking.run import Origin, Run, origin_of
 
 # Nobody waits for less.
 LEAST_US = 300_000
-RECORD = "start it with 'slicetime record -- COMMAND'"
+RECORD = "start a shared libx264 with 'slicetime record -- COMMAND'"
 NO_RULES = Diagnosis(
     bottleneck="unknown",
     summary="no plugin has rules for this program",
@@ -143,7 +143,7 @@ def _why_unchecked(run: Run, diagnosis: Diagnosis) -> str:
     if diagnosis.details.get("live"):
         return "its latency cannot be seen; leave out --max-latency, or record a shared libx264"
     if not (run.frame_count or run.pipeline.work):
-        return f"its frames cannot be seen, and 'slicetime diagnose' says why; {RECORD}"
+        return f"its frames cannot be seen; give it two threads or more, or {RECORD}"
     if run.frame_count <= TOO_FEW_FRAMES:
         return (
             f"it has {run.frame_count} frames, and needs over {TOO_FEW_FRAMES}; record for longer"

@@ -1,17 +1,16 @@
 """A run's distributions and totals, folded a part at a time."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from slicetime.errors import SlicetimeError
+from slicetime.live import pts
+from slicetime.live.clock import timing_of
 from slicetime.model.phase import spellings
 from slicetime.model.results import Metric
 from slicetime.tracking.run import Run, tables_of
-from slicetime.values import rate
 
 # Work whose frame has not come out by the end of a part is among its last rows.
 IN_FLIGHT = 20_000
@@ -118,16 +117,17 @@ def latencies(run: Run) -> pl.Series:
 
 
 def kbps_of(run: Run) -> float | None:
-    """At the declared frame rate."""
-    if "bytes" in run.fields:
-        sizes = pl.concat(tables_of(part).pictures()["bytes"].drop_nulls() for part in run.parts())
-        with suppress(SlicetimeError):
-            return (
-                float(sizes.to_numpy().mean()) * 8 / 1000 * rate(run.settings.get("fps", ""))
-                if len(sizes)
-                else None
-            )
-    return None
+    """Where pts leave out frames of the declared rate, the others last that much longer."""
+    timing = timing_of(next(run.parts()))
+    if "bytes" not in run.fields or not timing.fps:
+        return None
+    pictures = pl.concat(tables_of(part).pictures().select("bytes", "pts") for part in run.parts())
+    if not len(sizes := pictures["bytes"].drop_nulls().to_numpy()):
+        return None
+    stamps, length = np.unique(pictures["pts"].drop_nulls().to_numpy()).astype(float), 1.0
+    if per_frame := pts.pts_per_frame(stamps, timing, timing.fps):
+        length = float(pts.frame_steps(stamps, np.zeros(len(stamps)), per_frame, timing.fps).mean())
+    return float(sizes.mean()) * 8 / 1000 * timing.fps / length
 
 
 def output_times(run: Run) -> pl.Series:

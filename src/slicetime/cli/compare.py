@@ -103,5 +103,8 @@ def compare(
     for each in found:
         if each.result == UNDECIDED and not strict:
             console.note(f"undecided: {each.text}")
-    failing = (FAILED, UNDECIDED) if strict else (FAILED,)
-    console.gated_result(text, [each.text for each in found if each.result in failing])
+    failures = [each.text for each in found if each.result == FAILED]
+    failures += (
+        f"undecided, with --strict: {e.text}" for e in found if e.result == UNDECIDED and strict
+    )
+    console.gated_result(text, failures)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slicetime.analysis.stats import kbps_of, latencies, output_times
 from slicetime.errors import SlicetimeError
 from slicetime.experiment.repeats import check_alike, differing_settings
-from slicetime.tracking.run import Run, tables_of
+from slicetime.tracking.run import Run, origin_of, tables_of
 
 # Neighbouring frames are alike, so a lone run's interval comes from the means of long batches,
 # which are nearly independent (the method of batch means).
@@ -92,6 +92,17 @@ class Comparison:
             if max(share(name, self.before[0], each.before), share(name, self.after[0], each.after))
             >= (SOME_TIME if each.is_clear else REAL_TIME)
         }
+
+    @property
+    def shares_process(self) -> bool:
+        """Then its CPU time is that of all the encoders there, for each of its own frames."""
+        run = self.after[0]
+        return any(
+            other is not run
+            and other.settings.get("pid", "") == run.settings.get("pid")
+            and other.start_us < run.start_us + run.wall_us / 2 < other.start_us + other.wall_us
+            for other in origin_of(run).runs
+        )
 
     @property
     def has_repeats(self) -> bool:

@@ -38,6 +38,12 @@ def checks(
             if (change := getattr(each, name)).change is None:
                 raise SlicetimeError(f"cannot check {option}: run {run} lacks {needs}")
             text = f"{subject} changes by {change.change:+.1%} in run {run}"
+            text += ", with all its process's encoders" * (name == "cpu_us" and each.shares_process)
+            cure = (
+                "record more repeats"
+                if each.has_repeats
+                else "compare folders made with 'slicetime record --repeat N'"
+            )
             if round(100 * change.change, 9) > percent and change.is_clear:
                 yield Check(FAILED, f"{text}, over the limit of {percent:g}%")
             elif change.interval and round(100 * change.interval[1], 9) <= percent:
@@ -46,7 +52,7 @@ def checks(
                 yield Check(
                     UNDECIDED,
                     f"{text}, but the runs are too few to tell if that is within {percent:g}%; "
-                    "compare folders made with 'slicetime record --repeat N'",
+                    f"{cure}",
                 )
 
 

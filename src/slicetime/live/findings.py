@@ -139,3 +139,5 @@ def _failures(stream: Stream) -> Iterator[str]:
         yield f"it ended {lasting(behind_us(stream))} behind"
     elif overloads := _overloads(stream):
         yield f"it fell {lasting(max(each.amount for each in overloads))} behind"
+    if stream.death:
+        yield stream.death

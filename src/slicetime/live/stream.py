@@ -10,7 +10,7 @@ import polars as pl
 
 from slicetime.arrays import Floats
 from slicetime.live import pts
-from slicetime.live.clock import Moments, earlier_pictures, open_until_us, timing_of
+from slicetime.live.clock import Moments, death_of, earlier_pictures, open_until_us, timing_of
 from slicetime.live.playout import DRIFT, Playout, backlog, stretches
 from slicetime.live.stalls import Stall, StallFinder
 from slicetime.live.start_up import RECENT_CALLS, START_UP_PAUSE_US
@@ -60,6 +60,8 @@ class Stream:
         self.waits_us: Floats = np.empty(0)
         """The latency of each frame of the latest part."""
         self.pts_per_frame: float | None = None
+        self.death = ""
+        """How the command ended, if nobody asked it to."""
         self.playout = Playout(1e6 / (fps or 1))
         self._finder = StallFinder(fps, [t_us for _, t_us in earlier])
         self._earlier, self._on_time_us, self._is_flushed = list(earlier), start_us, False
@@ -87,6 +89,7 @@ class Stream:
         for part in run.parts():
             stream.feed(moments := Moments(part))
         stream.end(open_until_us(run), moments)
+        stream.death = death_of(run)
         return stream
 
     @property
@@ -209,8 +212,10 @@ class Stream:
         on_time_us = np.maximum.accumulate(on_time_us)
         self._on_time_us = int(on_time_us[-1])
         for first, end in stretches(lags_us > self._allowed_lag_us):
-            if first or not was_behind:
-                began_us, passed_us = int(on_time_us[first]), times_us[first + 1]
+            began_us, passed_us = int(on_time_us[first]), times_us[first + 1]
+            # A lag that hovers about the mark is one episode.
+            goes_on = bool(self.overloads) and self.overloads[-1].start_us == began_us
+            if (first or not was_behind) and not goes_on:
                 is_stall = any(
                     began_us <= each.start_us < passed_us
                     for each in self.stalls[::-1][: len(times_us)]

@@ -36,7 +36,9 @@ def _draw(axes: Axes, measure: Measure) -> None:
     )
     axes.bar_label(bars, [before, after], padding=2)
     axes.set_title(
-        f"{name}  {relative}" if change.change is not None else name, loc="center", weight="bold"
+        f"{name}  {relative}" if change.change is not None else name,
+        loc="center",
+        weight="bold" if change.is_clear else "normal",
     )
     doubt = f"\n95%: {interval}" * (interval != "exact" and change.interval is not None)
     axes.set_xlabel("not in both traces" if change.change is None else word + doubt, color=MUTED)

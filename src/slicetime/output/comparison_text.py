@@ -21,14 +21,14 @@ class Measure:
     def word(self) -> str:
         if not (interval := self.change.interval):
             return ""
-        if interval == (0, 0):
+        if max(map(abs, interval)) < 0.0005:
             return "the same"
         return self.words[interval[0] > 0] if self.change.is_clear else "no clear change"
 
     @property
     def cells(self) -> list[str]:
         change = self.change
-        relative = MISSING if change.change is None else f"{change.change:+.1%}"
+        relative = MISSING if change.change is None else f"{change.change:+z.1%}"
         interval = " to ".join(f"{bound:+.1%}" for bound in change.interval or ())
         interval = "exact" if change.interval and len(set(change.interval)) == 1 else interval
         return [
@@ -44,7 +44,9 @@ class Measure:
 def leading(comparison: Comparison) -> list[Measure]:
     return [
         Measure("fps", comparison.fps, number, ("slower", "faster")),
-        Measure("CPU per frame", comparison.cpu_us),
+        Measure(
+            "CPU, all rungs" if comparison.shares_process else "CPU per frame", comparison.cpu_us
+        ),
         Measure("bitrate", comparison.kbps, _kbps, ("smaller", "larger")),
         Measure("latency", comparison.latency_us),
     ]

@@ -40,6 +40,8 @@ def _draw(axes: Axes, prediction: Prediction) -> None:
     for curve, colour in zip(curves, itertools.cycle(SERIES)):
         jobs = curve["jobs"][0]
         label = "the whole job" if along == "cpus" else counted(curve["cpus"][0], "CPU")
+        is_shared = "cores" in curve and (curve["cores"] < curve["cpus"]).any()
+        label += ", two to a core" * is_shared
         label += f", each of {jobs} jobs" * (jobs > 1)
         axes.plot(curve[along], curve["fps"], "o-", color=colour, ms=3.5, lw=1.6, label=label)
         if "fps_low" in curve and curve["fps_low"].count():
@@ -51,7 +53,7 @@ def _draw(axes: Axes, prediction: Prediction) -> None:
     if enough.height:
         ring = {"ms": 11, "mfc": "none", "mec": INK, "label": "more threads stop paying"}
         axes.plot(enough["threads"], enough["fps"], "o", **ring)  # type: ignore[arg-type]
-    label = f"measured, on {counted(prediction.recorded['cpus'], 'CPU')}"
+    label = f"as recorded, on {counted(prediction.recorded['cpus'], 'CPU')}"
     axes.plot(
         prediction.recorded[along], prediction.measured_fps, "D", color=INK, ms=6, label=label
     )
@@ -64,4 +66,4 @@ def _draw(axes: Axes, prediction: Prediction) -> None:
     axes.minorticks_off()
     axes.set(xlabel=along.replace("cpus", "CPUs"), ylabel="frames per second", ylim=(0, None))
     axes.grid()
-    axes.legend(loc="upper left")
+    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -59,7 +59,8 @@ def _samples(status: Status) -> Iterator[Sample]:
         return None if us is None else us / 1e6
 
     yield "running", {}, status.state != "ended"
-    yield "frozen", {}, status.state == "frozen"
+    is_unseen = status.state == "running" and status.frames is None
+    yield "frozen", {}, None if is_unseen else status.state == "frozen"
     yield "frames_total", {}, status.frames
     yield "dropped_frames_total", {}, status.dropped_frames
     yield "stalls_total", {}, status.stalls

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from slicetime.record import proc
 
@@ -18,6 +19,7 @@ class Load:
         self._pid, self.cpus = pid, proc.cpus_of(pid)
         self._quota = proc.cpu_quota(pid)
         self._totals: Counter[str] = Counter()
+        self._stage_us = self._own_us = 0
         self._threads = proc.thread_times(pid)
         self._last = self._counters(command_us)
 
@@ -25,12 +27,18 @@ class Load:
     def quota(self) -> str:
         return f"{self._quota[0]:.2f}" if self._quota else "none"
 
-    def sample(self, command_us: int, *, counts: bool) -> None:
+    def sample(
+        self, command_us: int, *, counts: bool, is_stage: Callable[[int], bool] = lambda _: False
+    ) -> None:
+        """`is_stage` tells the threads that must do all of some step, such as a filter graph."""
         threads, now = proc.thread_times(self._pid), self._counters(command_us)
         if counts and now and self._last:
             self._totals.update({name: value - self._last[name] for name, value in now.items()})
             for tid in threads.keys() & self._threads.keys():
                 self._totals["waiting"] += threads[tid].waiting_us - self._threads[tid].waiting_us
+        # Over the process's whole life, as audio filters do much after the last picture.
+        for tid in filter(is_stage, threads) if now else ():
+            self._stage_us, self._own_us = max(self._stage_us, threads[tid].running_us), now["own"]
         self._threads, self._last = threads, now
 
     def settings(self) -> dict[str, str]:
@@ -52,6 +60,8 @@ class Load:
             "cpu_stolen": stolen,
             "cpu_waiting": totals["waiting"] / totals["wall"],
         }
+        if self._own_us:
+            found["cpu_stage"] = used * self._stage_us / self._own_us
         if totals["periods"]:
             found["cpu_throttled"] = totals["throttled"] / totals["periods"]
         # With these digits, the difference of two averages is still exact to a hundredth.

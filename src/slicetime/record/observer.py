@@ -168,8 +168,9 @@ class Observer:
                 process.probed.append(encoder)
                 process.is_static = shown["probe"] == "pthread"
                 process.sampler.writes_spans = False
-                # Under an emulator, the process sees other CPUs than the kernel does.
+                # Under an emulator, the process sees other CPUs and clocks than the kernel does.
                 process.load = load if len(load.cpus) == int(shown.get("cpus", 0)) else None
+                self.unwritten += [settings_line(COMMAND, {"other_clock": 1})] * (not process.load)
                 settings = _command_settings(pid, shown) or settings
                 self._since_s = time.monotonic()
         cores = core_settings(load.cpus) if len(load.cpus) == int(shown.get("cpus", 0)) else {}
@@ -239,7 +240,11 @@ class Observer:
         active = self._calling.intersection(process.probed) if process.probed else sampled
         if process.load:
             is_guessed = bool(process.sampler.encoders) and not process.probed
-            process.load.sample(self._activity.cpu_us, counts=bool(active) or is_guessed)
+            process.load.sample(
+                self._activity.cpu_us,
+                counts=bool(active) or is_guessed,
+                is_stage=process.sampler.is_stage,
+            )
         totals = process.load.settings() if process.load else {}
         totals |= {
             f"app_{part}_samples": f"{n:.1f}" for part, n in process.sampler.application.items()

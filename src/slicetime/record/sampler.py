@@ -122,6 +122,10 @@ class Sampler:
         part = None if tid in self._x264_threads else self._parts.get(tid)
         return [part] if part in ("decode", "video_filters", "audio") else []
 
+    def is_stage(self, tid: int) -> bool:
+        """Decoders have many threads, but a filter graph or an audio encoder has one."""
+        return self.work_of(tid) not in ([], ["decode"])
+
     def close(self, now_us: int) -> None:
         for encoder in self.encoders:
             encoder.enter({}, now_us)

@@ -22,6 +22,7 @@ class CommandLog:
         self._ticks: list[Tick] = []
         self._starts_us: list[int] = []
         self._endings: list[tuple[int, int, bool]] = []
+        self._has_other_clock = False
 
     def add_settings(self, settings: Iterable[Settings]) -> None:
         for own in (each for each in settings if each.encoder == ENCODER):
@@ -35,6 +36,8 @@ class CommandLog:
         with suppress(KeyError, ValueError):
             if "started_us" in line:
                 self._starts_us.append(int(line["started_us"]))
+            elif "other_clock" in line:
+                self._has_other_clock = True
             elif "ended_us" in line:
                 self._endings.append(
                     (int(line["ended_us"]), int(line["status"]), line["interrupted"] == "1")
@@ -50,7 +53,7 @@ class CommandLog:
     def command(self, runs: Sequence[Run]) -> Command | None:
         """None unless the trace is of one recording, on the recorder's clock."""
         ticks = sorted(self._ticks, key=attrgetter("from_us"))
-        if not ticks or len(self._starts_us) > 1 or len(self._endings) > 1:
+        if not ticks or self._has_other_clock or len(self._starts_us) > 1 or len(self._endings) > 1:
             return None
         # An encoder that the command only suggested did not exist before the real one opened.
         real = {run.settings.get("pid") for run in runs if "threads" in run.settings}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from slicetime import Cause, Diagnosis, Live, Remedy, Run
@@ -12,7 +12,13 @@ from slicetime_plugins.x264.explain.application_remedies import application_reme
 from slicetime_plugins.x264.explain.changes_of_cause import changes_of
 from slicetime_plugins.x264.explain.known_causes import as_explained
 from slicetime_plugins.x264.explain.ladder import job_of, others_top_fps
-from slicetime_plugins.x264.explain.live import IN_X264, live_advice, live_remedies, live_verdict
+from slicetime_plugins.x264.explain.live import (
+    IN_X264,
+    live_advice,
+    live_remedies,
+    live_verdict,
+    waits_for_source,
+)
 from slicetime_plugins.x264.explain.remedies import gain_without_application, ranked, remedies
 from slicetime_plugins.x264.explain.verdict import judge
 from slicetime_plugins.x264.measure.application_time import Split, split_of
@@ -49,6 +55,7 @@ def diagnose(
     verdict, job = judge(steady, setup, model), job_of(run, survey.first.siblings)
     bottleneck, split = verdict.bottleneck, split_of(setup, survey.application_us)
     paced = live is not None and live.paced
+    idles = paced or bool(live and verdict.bottleneck == "cpu" and waits_for_source(live))
     held_by = (
         job.limited_by
         if job and job.limited_by != run.number and bottleneck == "application"
@@ -89,13 +96,13 @@ def diagnose(
     sooner = live_remedies(live, survey.first, model, budget_us) if live else []
     if held_by:
         advised = [f"Speed up run {held_by}. Nothing here needs to change."]
-    elif paced and live and (live.failures or sooner):
+    elif idles and live and (live.failures or sooner):
         advised = list(live_advice(live))
     if survey.first.run is run:
         advised[:0] = (f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller))
     faster = (
         []
-        if paced or held_by
+        if idles or held_by
         else _remedies(survey, trusted, bottleneck, None if known else notable)
     )
     held, fps = held_pictures(survey.first.caller), live.fps if live else steady.fps
@@ -163,4 +170,18 @@ def _remedies(
         found += application_remedies(
             split, survey.setup, gain_without_application(model) if model else None
         )
+    if survey.setup.given.has("live") and survey.setup.x264.fps:
+        return [
+            _within(survey.setup.x264.fps / (survey.run.fps or survey.steady.fps) - 1, r)
+            for r in ranked(found)
+        ]
     return ranked(found)
+
+
+def _within(most: float, remedy: Remedy) -> Remedy:
+    """No change makes a live input come faster. Beyond its rate, the gain is only headroom."""
+    gain, bound = (
+        min(each, most) if each and most >= Remedy.WORTHWHILE else None
+        for each in (remedy.gain, remedy.gain_at_most)
+    )
+    return replace(remedy, gain=gain, gain_at_most=bound)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.measure.thread_use import ASLEEP, Figures
-from slicetime_plugins.x264.simulate.machine import MIXED_CORES, SIBLING_GAIN
+from slicetime_plugins.x264.simulate.machine import MIXED_CORES
 from slicetime_plugins.x264.simulate.replay import Model
-from slicetime_plugins.x264.trace.settings import COMMAND, HYPERVISOR, OTHERS, Setup
+from slicetime_plugins.x264.trace.settings import COMMAND, HYPERVISOR, OTHERS, SIBLING_GAIN, Setup
 from slicetime_plugins.x264.words import counted
 
 CEILINGS = {
@@ -117,5 +117,5 @@ def _workers(m: Figures) -> str:
         return f"{sentence}."
     return (
         f"{sentence}. Of that time, {m.ref_wait_share:.0%} is waiting for references "
-        f"and {m.waiting_for_cpu / m.in_slices:.0%} waiting for a CPU."
+        f"and {min(1, m.waiting_for_cpu / m.in_slices):.0%} waiting for a CPU."
     )

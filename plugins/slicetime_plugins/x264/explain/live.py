@@ -19,6 +19,8 @@ def live_verdict(live: Live, bottleneck: str, summary: str, split: Split | None)
     """A paced stream mostly waits, so its shares do not tell why it failed. Its worst time does."""
     rate, failure = f"{live.fps:.4g} fps", next(iter(live.failures), "")
     why = MEANINGS.get(live.cause or "")
+    if bottleneck == "cpu" and waits_for_source(live):
+        bottleneck, summary = "application", "it waits for its source or its output"
     if bottleneck == "application" and live.cause in IN_X264:
         return live.cause, f"x264 could not always keep up with {rate}: {failure}, as {why}"
     if bottleneck != "application" or not live.paced:
@@ -28,6 +30,12 @@ def live_verdict(live: Live, bottleneck: str, summary: str, split: Split | None)
     if live.cause == "application" and split and split.largest not in ("read", "other"):
         why = f"{why}, and most of the waiting was for {split.names[split.largest]}"
     return bottleneck, f"the input is paced at {rate}, but {failure}" + f": {why}" * bool(why)
+
+
+def waits_for_source(live: Live) -> bool:
+    """However busy the machine is: it is on time, or its worst time was one without any picture."""
+    is_stall = live.cause == "application" and live.slowest_fps is None
+    return is_stall or (live.paced and not live.failures)
 
 
 def live_remedies(

@@ -1,5 +1,6 @@
 """The CPU time that each frame cost in each stage: what the simulator replays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -29,7 +30,7 @@ COSTS = {
     "prolog_cp": ("copy_us",),
     "prolog_rc": ("dispatch_us",),
     "epilog": ("output_us",),
-    "between_frames": ("application_us", "input_us", "gap_us"),
+    "between_frames": ("application_us", "input_us", "stage_us", "gap_us"),
 }
 
 
@@ -45,7 +46,8 @@ class Workload:
     serial_share: float
     """The part of the lookahead that its helpers cannot take."""
     input_threads: int
-    """How many threads share `input_us`, the application's work outside the caller."""
+    """How many threads share `input_us`, the application's work outside the caller. One thread
+    must do the part of it that is `stage_us`."""
     has_row_times: bool
     frame_threads: int
     """As recorded."""
@@ -86,7 +88,9 @@ def workload_of(run: Run, caller: Caller, frames: range | None = None) -> Worklo
         )
     input_us = _other_threads_cpu_us(caller, table) / table.height
     depth, sync_lookahead = _buffers(setup, caller)
-    table = table.with_columns(input_us=pl.lit(input_us))
+    stage_share = setup.machine.cpu_stage / (setup.machine.cpu_used or math.inf)
+    stage_us = stage_share * caller.process_cpu_us / table.height
+    table = table.with_columns(input_us=pl.lit(input_us), stage_us=pl.lit(stage_us))
     table = table.with_columns(_without_page_faults(name, table) for name in SERIAL_COSTS)
     first_touch = [(c.head(2).mean() - c.median()).clip(0) for c in map(pl.col, SERIAL_COSTS)]
     new_frame_us = table.select(pl.sum_horizontal(first_touch)).item()
@@ -186,7 +190,7 @@ def _without_page_faults(name: str, table: pl.DataFrame) -> pl.Expr:
 def _other_threads_cpu_us(caller: Caller, table: pl.DataFrame) -> float:
     """The process's CPU time that is not the caller's, the workers' or the lookahead's."""
     inside = [name for columns in COSTS.values() for name in columns]
-    inside = [name for name in inside if name not in ("input_us", "gap_us")]
+    inside = [name for name in inside if name not in ("input_us", "stage_us", "gap_us")]
     return float(
         max(0, caller.process_cpu_us - table.select(pl.sum_horizontal(inside).sum()).item())
     )

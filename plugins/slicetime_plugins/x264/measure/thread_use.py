@@ -145,8 +145,9 @@ class Measurer:
         elif on_own_thread := run.phase("lookahead")["cpu_us"].sum():
             cost_us["serial"] += cost_us["lookahead"]
             cost_us["lookahead"] = float(on_own_thread)
-        if (used := self._process_cpu(*whole)) and self.setup.machine.capacity:
-            cost_us["cpu"] = used * run.wall_us / self.setup.machine.capacity
+        machine = self.setup.machine
+        if (used := self._process_cpu(*whole)) and machine.capacity:
+            cost_us["cpu"] = machine.work(used) * run.wall_us / machine.work(machine.capacity)
         return {stage: run.frame_count * 1e6 / us for stage, us in cost_us.items() if us > 0}
 
     def _frames(self, start_us: int, end_us: int) -> int:

@@ -17,6 +17,8 @@ PACE_TOLERANCE = 0.04
 EXACT_PACE = 0.01
 # A process that has work to do, and uses less of a CPU than this, has been stopped.
 STOPPED = 0.05
+# The part of the time that a stream's caller sleeps, at least, if its source is too slow.
+STARVED = 0.5
 SAMPLED_CAUSES = {
     "sampled_caller_asleep": "application",
     "sampled_caller_running": "application",
@@ -37,11 +39,14 @@ def timing_of(run: Run, fps: float | None) -> Timing:
     caller = Caller(run)
     x264 = caller.setup.x264
     paced = is_paced(run, caller, fps or x264.fps)
+    # Somebody who keeps the latest stretch of an encoder that mostly sleeps has a stream.
+    whole = 0, max(1, run.wall_us)
+    is_starved = "kept" in run.settings and _asleep_us(caller, *whole) >= STARVED * whole[1]
     return Timing(
         fps=x264.fps,
         timebase=x264.timebase,
         paced=paced,
-        live=paced or caller.setup.seems_live,
+        live=paced or caller.setup.seems_live or is_starved,
         held=sum(held_pictures(caller).values()),
         causes=_causes(caller),
         meanings=MEANINGS,
@@ -63,7 +68,7 @@ def sampled_timing(run: Run, fps: float | None) -> Timing:
         fps and asleep >= ASLEEP and np.mean(abs(speeds / fps - 1) <= PACE_TOLERANCE) >= 1 / 3
     )
     # Somebody who looks into a running encoder that mostly sleeps has a stream, and not a file.
-    is_starved = setup.recording.attached and asleep >= 0.5
+    is_starved = (setup.recording.attached or "kept" in run.settings) and asleep >= STARVED
     spans = run.spans.filter(pl.col("phase").is_in(list(SAMPLED_CAUSES)))
     cause = pl.col("phase").cast(pl.String).replace(SAMPLED_CAUSES)
     return Timing(

@@ -10,7 +10,7 @@ from slicetime_plugins.x264.simulate.machine import speed_range
 from slicetime_plugins.x264.simulate.replay import AGREES, USABLE, Model, Scenario
 from slicetime_plugins.x264.words import counted
 
-SIZES = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
+SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 
 
 def doubt_of(model: Model, scenario: Scenario) -> tuple[float, float] | None:
@@ -59,8 +59,10 @@ def conclusion(
     """`scenarios` gives those to try on a machine of some size."""
 
     def carries_one(scenario: Scenario) -> bool:
-        low, _ = doubt_of(model, scenario) or (1, 1)
-        return model.outcome(scenario).steady_fps * low * USABLE >= fps
+        """Half a core is sold, but not with the other half idle."""
+        is_whole = scenario.machine.cpus % 2 == 0 or not is_shared
+        is_fast = is_whole and model.outcome(scenario).steady_fps >= fps
+        return is_fast and streams_of(model, scenario, fps)[0] > 0
 
     def fits(row: dict[str, int]) -> str:
         least, likely = row["streams_low"], row["streams"]
@@ -71,16 +73,22 @@ def conclusion(
     best = results.sort("streams_low", "streams", "threads", descending=[True, True, False])
     rows = best.unique("cpus", keep="first").sort("cpus").to_dicts()
     text = f"At {fps:.4g} fps there is room for {_listed(list(map(fits, rows)))}."
-    if needed := next((size for size in SIZES if any(map(carries_one, scenarios(size)))), None):
+    is_shared = any(row["cores"] < row["cpus"] for row in rows)
+    enough = [row["cpus"] for row in rows if row["streams_low"]]
+    sizes = (
+        n for n in sorted({*SIZES, *enough}) if n in enough or any(map(carries_one, scenarios(n)))
+    )
+    if needed := next(sizes, None):
         text += f" One channel by itself needs {counted(needed, 'CPU')}."
     else:
         text += " No number of CPUs surely carries one channel with these settings."
     if len(rows) > 1 and (usable := [row for row in rows if row["streams_low"]]):
         row = min(usable, key=lambda row: row["cpus"] / row["streams_low"])
+        threads = f" of {counted(row['threads'], 'thread')}" * (not model.others)
         each = f"{row['cpus'] / row['streams_low']:.3g}"
         text += (
             f" The machine of {counted(row['cpus'], 'CPU')} wastes least: plan on "
-            f"{counted(row['streams_low'], 'channel')} there, "
+            f"{counted(row['streams_low'], 'channel')}{threads} there, "
             f"at {each} CPU{'s' * (each != '1')} each."
         )
     return text

@@ -61,6 +61,9 @@ class _Job:
         self._encodes = [Encode(engine, rung) for rung in rungs]
         self._count = self._encodes[0].count
         self._prepared = [False] * self._count
+        self._decoded, self._decoded_one = [False] * self._count, Signal()
+        costs = self._encodes[0].frames
+        self._stage_us = min(costs["stage_us"][0], costs["input_us"][0])
         self._wanted = dict.fromkeys(self._encodes, 0)
         """The picture of the input that each needs next."""
         self._input_changed, self._picture_given = Signal(), Signal()
@@ -71,6 +74,7 @@ class _Job:
         yield head_start * 1.4 * float(np.mean(self._workload.frames["slice_us"].to_numpy()))
         for lane in range(self._workload.input_threads):
             self._engine.start(self._input(lane), "application")
+        self._engine.start(self._stage(), "application")
         for encodes in [self._encodes] if one_caller else [[each] for each in self._encodes]:
             self._engine.start(self._caller(encodes), "application")
 
@@ -132,6 +136,14 @@ class _Job:
         for picture in range(lane, self._count, self._workload.input_threads):
             while picture >= min(self._wanted.values()) + INPUT_QUEUE:
                 yield self._picture_given
-            yield self._encodes[0].frames["input_us"][picture]
+            yield self._encodes[0].frames["input_us"][picture] - self._stage_us
+            self._decoded[picture] = True
+            self._engine.wake(self._decoded_one)
+
+    def _stage(self) -> Steps:
+        for picture in range(self._count):
+            while not self._decoded[picture]:
+                yield self._decoded_one
+            yield self._stage_us
             self._prepared[picture] = True
             self._engine.wake(self._input_changed)

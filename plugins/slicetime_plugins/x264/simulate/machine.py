@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicetime_plugins.x264.trace.settings import MachineLoad
+from slicetime_plugins.x264.trace.settings import SIBLING_GAIN, SIBLING_GAINS, MachineLoad, work_of
 
-# What a core's second thread adds to it: usually, and the least and most that servers have shown.
-SIBLING_GAIN, SIBLING_GAINS = 0.25, (0.11, 0.31)
 # By busy cores, the most that a frame's time has grown on servers, through caches and clocks.
 CROWDING = {2: 0, 8: 0.05, 32: 0.26, 64: 0.30, 192: 0.47}
 MIXED_CORES = (
@@ -43,8 +41,7 @@ class Machine:
         return self.cpus / self.cpus_per_core
 
     def work(self, busy_cpus: float) -> float:
-        """What this many busy CPUs get done, in cores."""
-        return min(busy_cpus, self.cores + SIBLING_GAIN * (busy_cpus - self.cores))
+        return work_of(busy_cpus, self.cores)
 
 
 def speed_range(busy_cpus: float, work: float) -> tuple[float, float]:

@@ -14,18 +14,14 @@ from slicetime_plugins.x264.measure.thread_use import MIN_FRAMES
 from slicetime_plugins.x264.measure.whole_run import MAX_RUNGS, side_by_side, survey_of
 from slicetime_plugins.x264.simulate.bottleneck import simulated_verdict
 from slicetime_plugins.x264.simulate.capacity import conclusion, doubt_of, streams_of
-from slicetime_plugins.x264.simulate.machine import (
-    MIXED_CORES,
-    SIBLING_GAIN,
-    SIBLING_GAINS,
-    Machine,
-)
+from slicetime_plugins.x264.simulate.machine import MIXED_CORES, Machine
 from slicetime_plugins.x264.simulate.replay import USABLE, Model, Scenario, model_of
 from slicetime_plugins.x264.simulate.thread_counts import AUTO, COUNTS
+from slicetime_plugins.x264.trace.settings import SIBLING_GAIN, SIBLING_GAINS
 
 # Simulated over measured speed, beyond which not even a range means anything.
 HOPELESS = 2
-MAX_RESULTS = 1000
+MAX_RESULTS, SAME_RATE = 1000, 1.1
 OPTIONS = {"cpus", "threads", "lookahead_threads", "jobs", "faster", "fps", "smt"}
 OTHER_NAMES = {"application": "between_frames", "workers": "slice"}
 SPEEDS = ("fps", "fps_low", "fps_high")
@@ -192,9 +188,20 @@ def _notes(
         yield "The recording waited for its input. The figures are without that limit."
     if model.steady.other_encoders and not model.others:
         yield "The process ran other encoders. Their work counts as the application's."
-    if options.get("fps"):
+    if model.setup.has_two_passes:
+        yield "This is one of two passes. The job takes the time of both."
+    if fps := options.get("fps"):
         yield f"Channels leave {1 - USABLE:.0%} in reserve. Latency is at the live rate."
+        yield from _rate_notes(model, fps)
     yield from model.workload.assumptions
+
+
+def _rate_notes(model: Model, fps: float) -> Iterator[str]:
+    own_fps, counts = model.setup.x264.fps, [each.workload.frame_count for each in model.rungs]
+    if max(counts) > SAME_RATE * min(counts):
+        yield f"The rates are those of run {model.survey.run.number}, the rung with most frames."
+    if own_fps and not 1 / SAME_RATE < fps / own_fps < SAME_RATE:
+        yield f"The recording is of {own_fps:.4g} fps. For that channel, give --fps {own_fps:.4g}."
 
 
 def _machine_notes(model: Model, machines: Sequence[Machine]) -> Iterator[str]:
@@ -206,7 +213,7 @@ def _machine_notes(model: Model, machines: Sequence[Machine]) -> Iterator[str]:
     if is_shared:
         yield f"Each two CPUs share a core, to which the second adds {SIBLING_GAIN:.0%}."
     else:
-        yield "Each CPU is a whole core. For most cloud vCPUs, which are half of one, add --smt."
+        yield "Each CPU is a whole core. For vCPUs that are half of one, give predict --smt."
     if any(each != replace(model.recorded.machine, rivals=0) for each in machines):
         second = f", a second thread that adds {SIBLING_GAINS[0]:.0%} to {SIBLING_GAINS[1]:.0%}"
         yield (

@@ -11,6 +11,8 @@ from slicetime_plugins.x264.trace.presets import PRESETS, faster_than, in_effect
 from slicetime_plugins.x264.trace.totals import of_the_stretch
 from slicetime_plugins.x264.words import counted
 
+# What a core's second thread adds to it: usually, and the least and most that servers have shown.
+SIBLING_GAIN, SIBLING_GAINS = 0.25, (0.11, 0.31)
 APPLICATION_PARTS = ("decode", "video_filters", "audio", "read", "write", "other")
 NUMBER = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,11}))?")
 # This many threads waiting for a CPU, on average, are more than waking up explains.
@@ -25,6 +27,11 @@ OTHERS, COMMAND, HYPERVISOR = (
     "other virtual machines",
 )
 Values = TypeVar("Values")
+
+
+def work_of(busy_cpus: float, cores: float) -> float:
+    """What this many busy CPUs get done, in cores."""
+    return min(busy_cpus, cores + SIBLING_GAIN * (busy_cpus - cores))
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class MachineLoad:
     cpu_others: float = 0
     cpu_command: float = 0
     """By the command's other processes."""
+    cpu_stage: float = 0
+    """By the busiest thread of filters or audio, where the program names its threads."""
     cpu_stolen: float = 0
     cpu_waiting: float = 0
     cpu_throttled: float = 0
@@ -54,6 +63,9 @@ class MachineLoad:
     @property
     def shares_cores(self) -> bool:
         return 0 < self.cores < self.cpus
+
+    def work(self, busy_cpus: float) -> float:
+        return work_of(busy_cpus, self.cores or busy_cpus)
 
     @property
     def under_quota(self) -> bool:
