@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from recording.test_any_encoder import ffmpeg as ffmpeg_of
 from slicetime.experiment.trials import Clock
 from slicetime.experiment.tune import tuner
 from slicetime.experiment.tune.survey import job_for
 from support import SLICETIME, options_written, program, wait_until
+from support import ffmpeg as ffmpeg_of
 
 SOURCE = "-f lavfi -i testsrc2=s=192x128:r=25:d=4,noise=alls=6:allf=t -f lavfi -i sine=d=4"
 DELIVERY = "keyint", "keyint_min", "scenecut", "vbv_maxrate", "vbv_bufsize", "aq", "deblock"

@@ -13,7 +13,7 @@ from slicetime_plugins.x264.hosts.arguments import x264_remedy
 from slicetime_plugins.x264.hosts.facts import command_settings
 from slicetime_plugins.x264.measure.whole_run import survey_of
 from slicetime_plugins.x264.trace.settings import Setup
-from support import CASES, RECORDED, options_written, program
+from support import CASES, RECORDED, ffmpeg, options_written, program
 
 pytestmark = pytest.mark.usefixtures("clip")
 HELPERS = {"lookahead-threads": 2}
@@ -91,6 +91,13 @@ def test_rungs_of_one_size_are_told_apart_by_their_options():
     command = "ffmpeg -i in.y4m -map 0 -map 0 -preset:v:0 veryfast -preset:v:1 slow out.mkv"
     found = {s.given.streams: s.faster_preset for s in setups(command.split())}
     assert found == {"0": "superfast", "1": "medium"}
+
+
+def test_a_static_builds_rungs_are_told_apart_by_their_size():
+    options = "-x264-params:v:1 keyint=24 out.mkv"
+    command = [ffmpeg("0.8.2"), *f"{LADDER} {options}".split()[1:]]
+    found = [(s.given.streams, s.given.params, s.given.hides_params) for s in setups(command)]
+    assert found == [("0", "", False), ("1", "keyint=24", False)]
 
 
 def test_a_rung_gets_the_preset_after_its_own():

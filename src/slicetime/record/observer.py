@@ -18,6 +18,7 @@ from slicetime_plugins.x264.hosts.programs import asks_for_one_thread, other_enc
 
 COMMAND = "command"
 OPENED = re.compile(rb"(?m)^# slicetime (enc=\d+ build=\d+ pid=\d+ pid_namespace=\d+ .*probe=.*)")
+SIZED = re.compile(rb"(?m)^# slicetime enc=(\d+) resolution=(\d+x\d+)")
 CLOSED = re.compile(rb"(?m)^# slicetime enc=(\d+) closed=1")
 CALLED = re.compile(rb" encode_start tid=\d+ enc=(\d+)")
 # Processes are looked for, and totals written, often at first and then seldom.
@@ -63,6 +64,8 @@ class Observer:
         self._processes: dict[int, _Process] = {}
         self._calling: set[str] = set()
         self._closed: set[str] = set()
+        self._unsized: dict[str, tuple[list[str], Mapping[str, str]]] = {}
+        """The commands and settings of static encoders, which show their size only later."""
         self._patient = patient
         # A kept stretch needs a few totals of its own.
         self._longest_s = min(LONGEST_S, max(FIRST_S, (keep_s or math.inf) / 6))
@@ -125,6 +128,7 @@ class Observer:
         if is_due:
             self.unwritten.append(self._activity.lines(now_us(), alive))
         lines = [self._opened(dict(re.findall(r"(\w+)=(\S*)", line.decode()))) for line in opened]
+        lines += (self._sized(*map(bytes.decode, each)) for each in SIZED.findall(text))
         self._closed |= closed
         for pid, process in list(self._processes.items()):
             if pid in alive:
@@ -172,9 +176,23 @@ class Observer:
                 process.load = load if len(load.cpus) == int(shown.get("cpus", 0)) else None
                 self.unwritten += [settings_line(COMMAND, {"other_clock": 1})] * (not process.load)
                 settings = _command_settings(pid, shown) or settings
+                if process.is_static:
+                    self._unsized[encoder] = proc.command_of(pid), shown
                 self._since_s = time.monotonic()
         cores = core_settings(load.cpus) if len(load.cpus) == int(shown.get("cpus", 0)) else {}
         return settings_line(encoder, {"cpu_quota": load.quota, **cores, **settings, "whole": 0})
+
+    def _sized(self, encoder: str, size: str) -> str:
+        """The size may tell a rung from its look-alikes."""
+        command, shown = self._unsized.pop(encoder, ([], {}))
+        if not command:
+            return ""
+        old, new = (
+            command_settings(command, "", s) for s in (shown, {**shown, "resolution": size})
+        )
+        return settings_line(
+            encoder, {k: new.get(k, "") for k in old | new if old.get(k) != new.get(k)}
+        )
 
     def _sampled_lines(self, process: _Process, *, final: bool) -> Iterator[str]:
         sampler = process.sampler
