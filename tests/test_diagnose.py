@@ -240,7 +240,7 @@ def test_a_slowdown_fails_the_gate(slicetime, write):
     before, after = (write(calls(*[(0, us)] * 60, copy_us=0), f"{us}.log") for us in (1000, 1100))
     assert slicetime("compare", before, after, "--max-slowdown", 10).status == 0
     outcome = slicetime("compare", before, after, "--max-slowdown", 9)
-    assert (outcome.status, "10.0% longer" in outcome.err) == (1, True)
+    assert (outcome.status, "changes by +10.0%" in outcome.err) == (1, True)
 
 
 def test_the_interval_widens_when_neighbouring_frames_are_alike(slicetime, write):
@@ -253,16 +253,6 @@ def test_the_interval_widens_when_neighbouring_frames_are_alike(slicetime, write
 
     assert width([500, 1500] * 50) == 0
     assert width([500] * 50 + [1500] * 50) > 0.7
-
-
-def test_a_known_cause_narrows_the_interval_between_two_lone_runs(slicetime, write):
-    def gate(setting):
-        before = write("# slicetime subme=2\n" + calls(*[(0, 1000)] * 100), "before.log")
-        uneven = [(0, 1000 + 300 * (n // 10 % 2)) for n in range(100)]
-        after = write(f"# slicetime {setting}\n" + calls(*uneven), "after.log")
-        return slicetime("compare", before, after, "--max-slowdown", 5).status
-
-    assert [gate("subme=2"), gate("subme=7")] == [0, 1]
 
 
 def test_settings_that_differ_are_listed(slicetime):

@@ -1,5 +1,7 @@
 """Live verdicts, on real recordings and on streams with planted faults."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -196,7 +198,7 @@ def ended_with(status):
 )
 def test_a_channel_that_died_fails(slicetime, write, status, failure):
     outcome = slicetime("diagnose", write(ended_with(status)), "--check", "--json")
-    (run,) = outcome.json["runs"]
+    (run,) = json.loads(outcome.out)["runs"]
     assert (outcome.status, run["live"]["keeps_up"]) == (int(bool(failure)), not failure)
     assert failure in run["summary"]
 

@@ -122,7 +122,7 @@ def test_a_stall_is_at_the_top_and_the_view_opens_on_it(opened):
     page = opened(FROZEN)
     start, length = window(page)
     assert 2000 < start < 2560 < 5550 < start + length < 6000
-    expect(page.locator(".tiles")).to_contain_text("worst latency3.55 s")
+    expect(page.locator("main")).to_contain_text("at p95, and up to 3.55 s")
     window_after(page, lambda: page.locator(".chart").press("0"))
     stall = page.locator(".verdict").get_by_text("At 2.6 s: stalled for 2.99 s")
     assert window_after(page, stall.click) == (start, length)

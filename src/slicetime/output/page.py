@@ -95,7 +95,7 @@ def scaling_bars(overview: Overview) -> list[Bar]:
     if not (scaling := overview.scaling):
         return []
     curves = scaling_curves(replace(scaling, results=prediction_text.job_results(scaling)))
-    bars = []
+    bars, counts = [], scaling.results.select(prediction_text.OF_A_RUNG).columns
     for row in (curve.sort("enough", "fps").row(-1, named=True) for curve in curves):
         label = counted(row["cpus"], "CPU")
         label += (
@@ -103,7 +103,7 @@ def scaling_bars(overview: Overview) -> list[Bar]:
             if row.get("cores", row["cpus"]) != row["cpus"]
             else ""
         )
-        for name in () if scaling.job else filter(row.get, prediction_text.OF_A_RUNG):
+        for name in () if scaling.job else filter(row.get, counts):
             label += f", {counted(row[name], name.replace('_', ' ').removesuffix('s'))}"
         doubt = f" ({prediction_text.cell('fps_low', row)})" if row.get("fps_low") else ""
         bars.append(

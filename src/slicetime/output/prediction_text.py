@@ -15,7 +15,7 @@ from slicetime.tracking.run import Run, origin_of
 
 Results = Sequence[tuple[Run, Prediction]]
 HEADINGS = {"fps_low": "range", "streams": "channels"}
-OF_A_RUNG = ("threads", "lookahead_threads")
+OF_A_RUNG = pl.selectors.ends_with("threads")
 
 
 def by_job(results: Results) -> Results:
@@ -47,7 +47,7 @@ def predictions_text(results: Results) -> str:
 
 def predictions_json(results: Results) -> dict[str, object]:
     jobs = (
-        {"runs": sorted(each.job), "results": each.results.drop(OF_A_RUNG, strict=False).to_dicts()}
+        {"runs": sorted(each.job), "results": each.results.drop(OF_A_RUNG).to_dicts()}
         for _, each in by_job(results)
         if each.job
     )
@@ -71,7 +71,7 @@ def _text(run: Run, prediction: Prediction) -> str:
     results = prediction.results
     if rungs := [prediction.job[number] for number in sorted(prediction.job)]:
         threads = pl.concat_str([each["threads"] for each in rungs], separator="+")
-        results = results.with_columns(threads=threads).drop("lookahead_threads", strict=False)
+        results = results.with_columns(threads=threads).drop(pl.selectors.ends_with("_threads"))
     # Two counts may come to the same, as 12 and `auto` do on eight CPUs.
     results = results.unique(maintain_order=True)
     hidden = {"fps_high", "streams_low"} | ({"jobs"} if results["jobs"].max() == 1 else set())

@@ -36,7 +36,7 @@ function selectionParagraphs(run, { detail, selected }) {
   });
   const tracks = detail.tracks.map((track) => `${track.name}: ${trackValue(track, detail.frames.start[selected])}`);
   const heading = element("b", describeFrame(run, detail, selected).join(", "));
-  // Work that is for no one frame, such as the lookahead's.
+  // Work that is for no one frame, on a thread of its own.
   const [start, length] = [detail.frames.start[selected], detail.frames.duration[selected]];
   const beside = detail.views.thread.phases.filter(({ frame }) => !frame).flatMap((phase) => describeSpans(phase, start, start + length));
   return [element("p", heading), ...[phases, beside.map((text) => `meanwhile ${text}`), tracks].map(listed)];
