@@ -190,5 +190,5 @@ def test_refusals(slicetime, arguments, cause):
 
 def test_the_chart_marks_the_measurement_and_where_threads_stop_paying(slicetime):
     assert slicetime("predict", VERYFAST, "--cpus", 32, "-o", "chart.svg").status == 0
-    for label in ("32 CPUs", "measured, on 2 CPUs", "more threads stop paying"):
+    for label in ("32 CPUs", "as recorded, on 2 CPUs", "more threads stop paying"):
         assert f">{label}<" in Path("chart.svg").read_text()

@@ -104,7 +104,7 @@ def rows(stream: Stream, live: Live, headroom: float | None) -> list[list[str]]:
     ]
     if p95_us := live.p95_latency_us:
         most_us = max(p95_us, stream.latency_us(1) or 0)
-        when = "" if live.paced else ", if it ran in real time"
+        when = "" if p95_us == stream.latency_us(0.95) else ", if it ran in real time"
         found.append(["latency", f"{lasting(p95_us)} at p95, and up to {lasting(most_us)}{when}"])
     else:
         found.append(["latency", "cannot be seen"])
