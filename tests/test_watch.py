@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from slicetime.analysis.diagnosis import Question
 from slicetime.analysis.monitor import Monitor
 from slicetime.analysis.watching import statuses
 from slicetime.plugins.manager import Plugins
+from slicetime.reading.chunks import read_chunks
 from slicetime.reading.growing import followed
+from slicetime.reading.source import Feed
 from slicetime.trace import Trace
 from slicetime.tracking.run import Origin
 from streams import stream
@@ -76,3 +79,16 @@ def test_the_time_that_watch_computes_is_no_silence(write, monkeypatch):
     shown = list(statuses(batches, 0, Origin("", trace.plugins), Question()))
     assert len(shown[-1]) == 24
     assert {each.state for runs in shown[:-1] for each in runs} == {"running"}
+
+
+def test_what_a_live_pipe_gave_meanwhile_is_read_as_one_chunk():
+    """Each chunk has a cost for each encoder, so many small ones would never catch up."""
+    done, text = threading.Event(), stream(30, 1000).encode()
+
+    def blocks():
+        yield text
+        done.wait()
+
+    chunks = filter(None, read_chunks(Feed("pipe", blocks()), threading.Event()))
+    assert next(chunks) == text
+    done.set()

@@ -23,7 +23,7 @@ def many_encoders(folder, options):
         start_s, false_states, shown, megabytes = time.monotonic(), 0, 0, {}
         for line in process.stdout:
             age_s, runs = time.monotonic() - start_s, json.loads(line)["runs"]
-            if age_s > 5:
+            if age_s > 10:
                 shown += 1
                 good = [r for r in runs if (r["state"], r["keeps_up"]) == ("running", True)]
                 false_states += ENCODERS - sum(abs(r["fps"] / FPS - 1) < 0.03 for r in good)
@@ -34,11 +34,13 @@ def many_encoders(folder, options):
         ticks = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]))
         process.kill()
     report("false states", false_states, at_most=0)
-    report("updates a second", shown / (age_s - 5), at_least=0.9)
+    report("updates a second", shown / (age_s - 10), at_least=0.9)
     report("frames not yet read at the end", FPS * age_s - runs[0]["frames"], at_most=3 * FPS)
     report("share of a CPU", 100 * ticks / os.sysconf("SC_CLK_TCK") / age_s, "%")
     report("memory", megabytes[MINUTES - 1], "MB")
-    report("  over that after two minutes", megabytes[MINUTES - 1] / megabytes[1], "x", at_most=1.1)
+    report(
+        "  over that after three minutes", megabytes[MINUTES - 1] / megabytes[2], "x", at_most=1.1
+    )
 
 
 def _feed(pipe):

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from slicetime.reading.escapes import is_escaped
-from slicetime.reading.source import Source, text_blocks
+from slicetime.reading.source import BLOCK_BYTES, Source, text_blocks
 
 # Each chunk has a fixed cost in time, and each of its lines or records a cost in memory.
 CHUNK_BYTES, CHUNK_ROWS = 10 << 20, 150_000
@@ -25,12 +25,30 @@ HOLE = b"\x01"
 LAST_RECORD = re.compile(rb".*(?<!cr)(?=f=\d+\s+t=)", re.DOTALL | re.IGNORECASE)
 
 
+class _Blocks(queue.Queue[bytes | Exception | None]):
+    """Its size is in bytes, as a live pipe gives many small blocks while the reader is busy."""
+
+    _bytes = 0
+
+    def _qsize(self) -> int:
+        return self._bytes + len(self.queue)
+
+    def _put(self, item: bytes | Exception | None) -> None:
+        self._bytes += len(item) if isinstance(item, bytes) else 0
+        super()._put(item)
+
+    def _get(self) -> bytes | Exception | None:
+        item = super()._get()
+        self._bytes -= len(item) if isinstance(item, bytes) else 0
+        return item
+
+
 def read_chunks(source: Source, stop: threading.Event, limit: int = CHUNK_BYTES) -> Iterator[bytes]:
     """Chunks of up to about `limit` bytes. An empty one says that the source is quiet for now."""
-    blocks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=8)
+    blocks = _Blocks(maxsize=8 * BLOCK_BYTES)
     abandoned = threading.Event()
     threading.Thread(target=_pump, args=(source, blocks, abandoned), daemon=True).start()
-    pending = [b""]
+    pending, size = [b""], limit
     due = time.monotonic() + PATIENCE_S
     give_up = float("inf")
     try:
@@ -45,7 +63,7 @@ def read_chunks(source: Source, stop: threading.Event, limit: int = CHUNK_BYTES)
                     raise block
                 return
             pending.append(block)
-            size = min(limit, _affordable_bytes(block))
+            size = min(limit, _affordable_bytes(block)) if block else size
             while sum(map(len, pending)) >= size and (chunk := _take_chunk(pending, size)):
                 yield chunk
                 due = time.monotonic() + PATIENCE_S
@@ -62,9 +80,7 @@ def read_chunks(source: Source, stop: threading.Event, limit: int = CHUNK_BYTES)
             blocks.get()
 
 
-def _pump(
-    source: Source, blocks: queue.Queue[bytes | Exception | None], abandoned: threading.Event
-) -> None:
+def _pump(source: Source, blocks: _Blocks, abandoned: threading.Event) -> None:
     """Read on a thread, because there is no portable way to wait on a pipe with a timeout."""
     try:
         for block in _with_newlines(map(_without_nuls, text_blocks(source))):

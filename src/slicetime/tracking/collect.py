@@ -24,6 +24,8 @@ from slicetime.tracking.tables import Tables
 
 # More than any encoder holds between taking a picture and giving its frame.
 HELD_PICTURES = 1024
+# Narrowing a shorter table costs more time than its memory is worth.
+NARROW_ROWS = 1000
 
 
 class Store:
@@ -50,7 +52,9 @@ class Store:
         tables = {n: pl.concat(each, how="diagonal_relaxed") for n, each in self._tables.items()}
         records, run = tables[RECORDS], self.run
         self._fields |= (filled := filled_in(records))
-        low, high = records.select(low=pl.min("frame"), high=pl.max("frame")).row(0)
+        low, high = (
+            cast(int, end or 0) for end in (records["frame"].min(), records["frame"].max())
+        )
         earlier = records.clear() if self._earlier is None else self._earlier
         part = Part(
             tables=tables,
@@ -58,7 +62,7 @@ class Store:
             filled=filled,
             start_us=self._cut_us,
             end_us=run.end_us,
-            frames=range(low or 0, (high or 0) + 1),
+            frames=range(low, high + 1),
             frame_count=run.frame_count - self._cut_frames,
             earlier=earlier,
         )
@@ -95,6 +99,8 @@ class Store:
 
 def _narrow(table: pl.DataFrame) -> pl.DataFrame:
     """Halve a table's memory. Times stay wide, because they are added to."""
+    if table.height < NARROW_ROWS:
+        return table.drop("enc") if "enc" in table else table
     narrowed = []
     for column in table:
         if column.dtype == pl.Int64 and column.name not in ("t_us", "start_us"):

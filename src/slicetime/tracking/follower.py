@@ -66,18 +66,8 @@ class Follower:
         self._repeats = RepeatFilter(catalogue.vocabulary.codes(parallel), self._damage)
         self._clock = Clock(self._damage)
         self._pairer = Pairer(phases, catalogue.vocabulary, self._unpaired)
-
-    @property
-    def pipeline(self) -> Pipeline:
-        return self.catalogue.choose(self._frame_counts, self._known_events)
-
-    @property
-    def guests(self) -> list[Pipeline]:
-        return self.catalogue.guests(self.pipeline, self._known_events)
-
-    @property
-    def phases(self) -> list[str]:
-        return self.catalogue.phases_in(self.pipeline, *self.guests)
+        self._chosen_by: tuple[int, int] | None = None
+        self._choose()
 
     @property
     def frame_count(self) -> int:
@@ -122,6 +112,15 @@ class Follower:
         """The recorder saw no work, so none is missing, and a frame counts when it leaves."""
         return self.own_settings.get("probe") == "calls"
 
+    def _choose(self) -> None:
+        """Only a new event, or a pipeline's first frame, can change the choice."""
+        catalogue, seen = self.catalogue, self._known_events
+        if (evidence := (len(seen), len(+self._frame_counts))) != self._chosen_by:
+            self._chosen_by = evidence
+            self.pipeline: Pipeline = catalogue.choose(self._frame_counts, seen)
+            self.guests: list[Pipeline] = catalogue.guests(self.pipeline, seen)
+            self.phases: list[str] = catalogue.phases_in(self.pipeline, *self.guests)
+
     def _pair(self, records: pl.DataFrame | None) -> Iterator[Step]:
         if records is None or records.is_empty():
             return
@@ -130,6 +129,7 @@ class Follower:
         if self.start_us is None:
             self.start_us = records["t_us"][0]
         self.end_us = records["t_us"][-1]
+        self._choose()
         # Samples show no work on a frame, but may show it leave.
         sampled = [self.pipeline] if self.own_settings.get("probe") == "samples" else []
         for pipeline in (*self._pipelines, *sampled):
@@ -140,6 +140,7 @@ class Follower:
                 leaving = pl.col("_code").is_in(vocabulary.codes(spellings(pipeline.leaves)))
                 finished = [records.filter(leaving)["frame"].to_numpy()]
             self._count_frames(pipeline.name, finished)
+        self._choose()
         if "event" in records and len(self._other_events) < MAX_OTHER_EVENTS:
             others = records["event"].filter(records["_code"] == vocabulary.other)
             names = others.unique(maintain_order=True)[:MAX_OTHER_EVENTS]
