@@ -89,9 +89,8 @@ def _for_ffmpeg(changes: Changes, encoder: Encoder) -> Written:
         return None, f"add {with_options('', changes)} to this encoder's own -x264-params"
     if encoder.hides_params and not (encoder.outputs or encoder.streams):
         return words_of(options), "before this encoder's output, with :v:N if it is one of several"
-    return words_of(
-        options
-    ), f"just before the name of output {numbers}" if numbers else BEFORE_OUTPUT
+    where = f"just before the name of output {numbers}" if numbers else BEFORE_OUTPUT
+    return words_of(options), where
 
 
 def _for_handbrake(changes: Changes, encoder: Encoder) -> Written:

@@ -237,6 +237,8 @@ def seconds_in(time: str | None) -> float | None:
 def _flags(own: File) -> dict[str, str]:
     flags = {X264_NAMES[o.name]: o.value or "" for o in own.options if o.name in X264_NAMES}
     flags |= {name: _kilobits(flags[name]) for name in RATES[2:] if name in flags}
+    if passes := re.findall(r"(?<!-)pass([12])", " ".join(own.values("flags"))):
+        flags["pass"] = passes[-1]
     if (older := own.value("x264opts")) is not None:
         flags |= {"x264opts": older, **options_in(older)}
     return flags

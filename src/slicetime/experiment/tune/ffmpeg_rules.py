@@ -31,7 +31,8 @@ CUTS = (
     "trim select concat reverse loop xfade tpad segment movie amovie atrim aselect areverse".split()
 )
 WRITERS = re.compile(
-    r"vidstabdetect|a?zmq|signature|whisper|(ssim|x?psnr|libvmaf|vmafmotion)=|"
+    r"vidstabdetect|a?zmq|signature|whisper|asr\b|(ssim|x?psnr|libvmaf|vmafmotion)(@\w+)?=|"
+    r"paletteuse.*kdtree|"
     r"(a?metadata|deshake|curves|firequalizer|loudnorm)\b.*(file|plot|(:[^:=]*(?=:|$)){3})"
 )
 
