@@ -33,6 +33,16 @@ def test_a_freeze_shows_though_no_line_arrives(write):
         assert series_in(Path("w.prom").read_text())["frozen", "w"] == 1
 
 
+@pytest.mark.parametrize(
+    ("last_event", "bottleneck"), [("encode_stop", "application"), ("slice_start", "unknown")]
+)
+def test_a_freeze_is_not_blamed_on_what_limited_the_stream_before(write, last_event, bottleneck):
+    text = stream(30, 150, slow=range(150))
+    with watching(write(text[: text.index("\n", text.rindex(last_event)) + 1])) as until:
+        (frozen,) = until(lambda runs: runs and runs[0]["state"] == "frozen")
+    assert (frozen["bottleneck"], frozen["application"]) == (bottleneck, None)
+
+
 @pytest.mark.parametrize("how", ["rotated", "truncated"])
 def test_it_follows_a_new_trace_at_the_same_path(write, how):
     path = write(HEALTHY)

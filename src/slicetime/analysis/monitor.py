@@ -150,6 +150,11 @@ class Monitor:
             return replace(status, state="ended", latency=Distribution())
         since_us = self.run.end_us - sampled_us - (self.run.start_us or 0)
         text = f"frozen for {idle_us / 1e6:.1f} s so far"
+        if self.run.pipeline.work:
+            # The last verdict is of the time before. Only where the caller stopped is known.
+            has_returned = (self._outputs[0, -1:] >= (self._last_call_us or 0)).any()
+            bottleneck = "application" if has_returned else UNJUDGED.bottleneck
+            status = replace(status, bottleneck=bottleneck, application=None)
         return replace(
             status,
             state="frozen",
