@@ -255,3 +255,12 @@ def test_other_encoders_and_a_graphs_kind_are_told_from_the_command():
     assert other_encoders(["ffmpeg", "-i", "a", "-vcodec", "libsvtav1", "b"]) == {"libsvtav1"}
     graphs = {"split[a];[a]scale=1:1": "video_filters", "amix": "audio", "hflip;amix": "other"}
     assert {g: graph_part(["ffmpeg", "-filter_complex", g]) for g in graphs} == graphs
+
+
+@pytest.mark.parametrize(
+    ("filters", "change"), [("split,scale,format", "flags=bilinear"), ("scale,spp", "Drop or")]
+)
+def test_a_graph_that_only_scales_is_not_told_to_drop_a_filter(slicetime, write, filters, change):
+    text = text_of(trace("complex_graph_ffmpeg7")).replace("filters=spp", f"filters={filters}")
+    (run,) = slicetime("diagnose", "--json", write(text)).json["runs"]
+    assert change in run["remedies"][0]["change"]

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import math
 import os
 import re
 import statistics
@@ -152,7 +153,10 @@ def _remedies(manycore):
     ]:
         prefix, command = [manycore, machine] * bool(machine), ENCODES[name].format(threads)
         before = _record(prefix, command)
-        remedy = _ask("diagnose", before.trace)["runs"][0]["remedies"][0]
+        remedies = _ask("diagnose", before.trace)["runs"][0]["remedies"]
+        if not (remedies and (remedy := remedies[0])["x264"] and remedy["gain"]):
+            report(f"{name} on {machine or 'this'}: no gain is stated", math.inf, "%", at_most=most)
+            continue
         added = " ".join(remedy["x264"])
         gain = _record(prefix, f"{command} {added}").work / before.work
         report(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from slicetime import Remedy
 from slicetime_plugins.x264.hosts.arguments import ffmpeg_remedy
+from slicetime_plugins.x264.hosts.filter_graph import NO_WORK
 from slicetime_plugins.x264.measure.application_time import Split
 from slicetime_plugins.x264.trace.settings import Setup
 
@@ -23,6 +24,9 @@ def application_remedies(
         case "video_filters" if setup.only_converts:
             change = "Have the source deliver the encoder's pixel format, such as yuv420p or nv12"
             yield remedy(change, "That costs the encode nothing.")
+        case "video_filters" if setup.given.filter_names - set(NO_WORK) == {"scale"}:
+            change = "Scale the quick way, with :flags=bilinear in each scale filter"
+            yield remedy(change, "The pictures get a little softer.")
         case "video_filters":
             yield remedy(
                 "Drop or lighten the slow video filter, or scale down before it",

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 # They only route pictures or sound, and cost nothing.
 PLUMBING = ("split", "asplit", "null", "anull", "concat", "asetpts", "atrim")
+# These only choose what the filter before them gives, or pass pictures on.
+NO_WORK = ("format", "aformat", "setsar", "setdar", "setpts", "settb", *PLUMBING)
 AUDIO = re.compile(
     r"a(?!lpha|ss$|tadenoise|vgblur|mplify|ddroi)\w+|volume|\w+norm|pan|\w+pass|equalizer|compand|"
     r"sidechain\w+|channel\w+|ebur128|silence\w+|join|sine"

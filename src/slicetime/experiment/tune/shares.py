@@ -8,10 +8,7 @@ import numpy as np
 from slicetime.experiment.trials import Clock
 from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
 from slicetime.experiment.tune.job import Footage
-from slicetime_plugins.x264.hosts.filter_graph import PLUMBING, Filter
-
-# These only choose what the filter before them gives, or pass pictures on.
-NO_WORK = ("format", "aformat", "setsar", "setdar", "setpts", "settb", *PLUMBING)
+from slicetime_plugins.x264.hosts.filter_graph import NO_WORK, PLUMBING, Filter
 
 
 @dataclass(frozen=True)
