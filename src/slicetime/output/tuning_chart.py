@@ -12,7 +12,7 @@ from slicetime.output.palette import INK, MUTED, SERIES
 from slicetime.output.tuning_text import outcome
 
 # A result that needs more bits than this would flatten all the others.
-TALLEST = 0.6
+TALLEST = 1
 
 
 def tuning_chart(findings: Findings) -> Chart:
@@ -36,7 +36,7 @@ def tuning_chart(findings: Findings) -> Chart:
 def _plot(axes: Axes, findings: Findings) -> None:
     chosen = findings.results[findings.recommended or 0].bits
     near = [each.bits for each in findings.results if each.bits <= max(TALLEST, chosen)]
-    top = max(0.1, 1.6 * max(near))
+    top = max(0.1, 1.15 * max(near), 1.6 * chosen)
 
     def draw(result: Result, marker: str, colour: str, label: str, **look: Any) -> None:
         is_new = label not in axes.get_legend_handles_labels()[1]
@@ -53,14 +53,11 @@ def _plot(axes: Axes, findings: Findings) -> None:
             draw(each, "s", MUTED, "stock preset, estimated", ms=5)
         elif each.bits <= top:
             draw(each, "o", SERIES[0], "mixed settings, estimated", ms=5, alpha=0.3, mew=0)
-    for each in filter(
-        lambda each: each.stock or each in findings.results, [*findings.results, *findings.tried]
-    ):
+    for each in [*findings.results, *(each for each in findings.tried if each.stock)]:
         preset, *changes = each.settings.split()
-        name = (preset + ", changed" * bool(changes)) * each.stock + f" {each.bits:+.0%}" * (
-            each.bits > top
-        )
+        name = (preset + ", changed" * bool(changes)) * each.stock
         if each.bits > top:
+            name += f" {each.bits:+.0%}, off the scale"
             write(each, name, (0, -8), ha="center", va="top", rotation=90, color=MUTED)
         else:
             write(each, name, (-7, 7), ha="right", color=MUTED)
