@@ -108,19 +108,30 @@ def _stock_near(command, goal_seconds):
 
 
 def _bits(command, own, ffmpeg, metric):
-    """On the line through two encodes, the second of which aims at the user's quality."""
-    first = _encoded(command, ffmpeg, metric)
-    larger = 0.25 * (own["quality"] - first["quality"])
+    """Closes in on the user's quality, as a long chord of the curve is points too high."""
+    asked, points = [0], [_encoded(command, ffmpeg, metric)]
+    larger = 0.2 * (own["quality"] - points[0]["quality"])
     larger = math.copysign(max(0.08, abs(larger)), larger)
+    while len(points) < 2 or (len(points) < 5 and min(abs(larger - a) for a in asked) > 0.03):
+        asked.append(larger)
+        points.append(_encoded(_enlarged(command, larger), ffmpeg, metric))
+        qualities = np.array([each["quality"] - own["quality"] for each in points])
+        nearest = np.argsort(abs(qualities))[:2]
+        larger, log_size = (
+            np.polyfit(qualities[nearest], np.array(values)[nearest], 1)[1]
+            for values in (asked, [each["log_size"] for each in points])
+        )
+    return math.exp(log_size - own["log_size"]) - 1
+
+
+def _enlarged(command, larger):
     words = list(command)
     (at,) = (n + 1 for n, word in enumerate(words) if re.fullmatch("-+crf|-b:v|--bitrate", word))
     if "crf" in words[at - 1]:
         words[at] = f"{float(words[at]) - larger / 0.115:.1f}"
     else:
         words[at] = re.sub(r"\d+", lambda n: str(round(int(n[0]) * math.exp(larger))), words[at])
-    points = first, _encoded(words, ffmpeg, metric)
-    line = np.polyfit(*([each[name] for each in points] for name in ("quality", "log_size")), 1)
-    return math.exp(np.polyval(line, own["quality"]) - own["log_size"]) - 1
+    return words
 
 
 def _encoded(command, ffmpeg, metric):
