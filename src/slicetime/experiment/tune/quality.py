@@ -83,14 +83,15 @@ class Curve:
         score = self.metric.best if self.is_lossless else reel.score(self.metric, self.cpus)
         return Point(boost, encoded, score, self.metric.decibels(score))
 
-    def match(self, reel: Reel, changes: Changes, own: Point, boost: float, within: float) -> Match:
-        """It encodes again while the quality is not `within` this much size of the user's."""
+    def match(self, reel: Reel, changes: Changes, own: Point, boost: float, spare: int) -> Match:
+        """With `spare` encodes, it closes in on the user's quality; without, it only gets near."""
         points = [self.point(reel, changes, boost)]
-        while abs((match := self._match(points, own)).boost - points[-1].boost) > within:
-            if points[2:] or (points[1:] and abs(match.boost - points[-1].boost) < FAR):
-                break
+        while True:
+            match = self._match(points, own)
+            within = NEAR if len(points) <= spare else FAR
+            if points[2:] or abs(match.boost - points[-1].boost) <= within:
+                return match
             points.append(self.point(reel, changes, match.boost))
-        return match
 
     def _match(self, points: Sequence[Point], own: Point) -> Match:
         """Along the settings' own curve if there are two points, and else along the user's."""

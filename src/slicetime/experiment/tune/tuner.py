@@ -12,7 +12,7 @@ from slicetime.experiment.tune.ffmpeg_job import FfmpegJob
 from slicetime.experiment.tune.goal import Goal
 from slicetime.experiment.tune.job import Job, refusal
 from slicetime.experiment.tune.latency import Limits, latency_s, limits_for
-from slicetime.experiment.tune.quality import FAR, NEAR, Curve, Match, Point, curve_of
+from slicetime.experiment.tune.quality import Curve, Match, Point, curve_of
 from slicetime.experiment.tune.reel import Reel
 from slicetime.experiment.tune.search import FRONTIER_ROWS, SURE_TURNS, Candidate, Search
 from slicetime.experiment.tune.shares import Shares, shares_of
@@ -171,7 +171,7 @@ class Tuner:
         assert self.curve
         self._clock.doing = f"trying {setting.label}"
         boost = self.search.boost_near(setting)
-        match = self.curve.match(self._reel, self.changes(setting), self._own, boost, FAR)
+        match = self.curve.match(self._reel, self.changes(setting), self._own, boost, spare=0)
         self.search.add(candidate := Candidate(setting, match))
         return candidate
 
@@ -221,24 +221,23 @@ class Tuner:
             is_due = turns >= SURE_TURNS or spare_s < 1.5 * self._turn_s
             if unchecked and (is_due or not (goal.speedup or goal.fps)):
                 # At a kept bitrate, the first is not even aimed at it.
-                may_repeat = spare_s > 0 or self.curve.keeps_bitrate
-                self._check_quality(unchecked[0], reel, own, may_repeat=may_repeat)
+                has_second = spare_s > 0 or self.curve.keeps_bitrate
+                has_third = spare_s > sum(map(check_s, unchecked))
+                self._check_quality(unchecked[0], reel, own, spare=has_second + has_third)
             elif self.stopwatch.turns >= MOST_TURNS or (
                 turns >= 2 * SURE_TURNS and all(each and each.doubt < NARROW for each in timings)
             ):
                 if not unchecked:
                     return
-                self._check_quality(unchecked[0], reel, own, may_repeat=True)
+                self._check_quality(unchecked[0], reel, own, spare=2)
             else:
                 self._take_turn(self.finalists)
 
-    def _check_quality(
-        self, candidate: Candidate, reel: Reel, own: Point, *, may_repeat: bool
-    ) -> None:
+    def _check_quality(self, candidate: Candidate, reel: Reel, own: Point, spare: int) -> None:
         assert self.curve
         self._clock.doing, changes = (
             f"checking {candidate.setting.label}",
             self.changes(candidate.setting),
         )
         boost = 0 if self.curve.keeps_bitrate else candidate.searched.boost
-        candidate.checked = self.curve.match(reel, changes, own, boost, NEAR if may_repeat else FAR)
+        candidate.checked = self.curve.match(reel, changes, own, boost, spare)
