@@ -58,10 +58,12 @@ def python_names():
     for name in library.__all__:
         value = getattr(library, name)
         yield f"python {name}"
-        if inspect.isfunction(value) or dataclasses.is_dataclass(value):
+        if value in (library.Run, library.Command):
+            # Users read these, and cannot make one.
+            names = [*vars(value), *value.__annotations__]
+            yield from (f"python {name}.{n}" for n in names if not n.startswith("_"))
+        elif inspect.isfunction(value) or dataclasses.is_dataclass(value):
             yield from parameters(f"python {name}", value)
-    for owner in (library.Run, library.Command):
-        yield from (f"python {owner.__name__}.{n}" for n in vars(owner) if not n.startswith("_"))
     for name in filter(lambda name: name.startswith("slicetime_"), vars(hooks)):
         yield f"hook {name}"
         yield from parameters(f"hook {name}", getattr(hooks, name))

@@ -6,6 +6,8 @@ from slicetime.errors import SlicetimeError
 REMEMBERED = 4096
 # A script may start an encoder for each of thousands of short files.
 ENCODERS = RUNS = 10_000
+# Beyond this many encoders, a short run is followed only when it is looked at.
+FOLLOWED_AT_ONCE = 64
 
 # These do not bind the summary.
 EVENT_NAMES = 10_000

@@ -65,10 +65,11 @@ class Trace:
 
         catalogue = Catalogue(self._phases, self.plugins.pipelines(self._phases))
         names, unit = catalogue.vocabulary, self._time_unit
+        paired = self._phases if all_fields else catalogue.summarised()
         if self._events is not None:
-            return Tracker(TableReader(self._events, names, unit), catalogue)
+            return Tracker(TableReader(self._events, names, unit), catalogue, paired)
         reader = Reader(self.sources, names, time_unit=unit, all_fields=all_fields, **reading)
-        return Tracker(reader, catalogue)
+        return Tracker(reader, catalogue, paired)
 
     def follow(self, tracker: Tracker) -> Generator[list[Step]]:
         from slicetime.tracking.hints import hints
@@ -79,8 +80,10 @@ class Trace:
 
     @cached_property
     def runs(self) -> list[Run]:
+        from slicetime.tracking.backlog import Backlog
         from slicetime.tracking.collect import collect_runs
         from slicetime.tracking.command_log import CommandLog
+        from slicetime.tracking.late import late_runs
         from slicetime.tracking.wholeness import is_cut_short
 
         focus = None if self.focus is None else with_neighbours(self.focus)
@@ -89,9 +92,12 @@ class Trace:
             Origin(self.title, self.plugins),
         )
         tracker.command_log = log = CommandLog()
+        tracker.backlog = Backlog(tracker.stream.catalogue)
         with closing(self.follow(tracker)) as batches:
-            origin.runs = collect_runs(batches, origin, focus)
-        origin.events = tracker.runs[0].catalogue.vocabulary.code_of if tracker.runs else ()
+            runs = collect_runs(batches, origin, focus)
+        runs += late_runs(tracker.postponed, tracker.stream, origin)
+        origin.runs = sorted(runs, key=lambda run: run.number)
+        origin.events = tracker.stream.catalogue.vocabulary.code_of
         origin.command = log.command(origin.runs)
         has_cut_run = any(is_cut_short(run.settings) for run in origin.runs)
         origin.ending = log.ending(is_cut=has_cut_run or tracker.wholeness.is_cut)

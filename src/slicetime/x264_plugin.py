@@ -65,10 +65,12 @@ def slicetime_diagnose(
     live: Live | None,
     causes: Sequence[Cause],
 ) -> Diagnosis | None:
+    from slicetime.advise.causes import causes_passed_over
     from slicetime.advise.diagnosis import diagnose
     from slicetime.advise.sampled_diagnosis import diagnose_sampled
     from slicetime.output.edits import with_arguments
 
+    causes = [*causes, *causes_passed_over(run)] if run.pipeline in (X264, SAMPLED) else causes
     if run.pipeline == SAMPLED:
         found = diagnose_sampled(run, live, causes)
     elif run.pipeline == X264:

@@ -83,6 +83,7 @@ PARTS = {
     "reading": reading,
     "plotting": plotting,
     "long": long_runs.long_runs,
+    "many": long_runs.many_encodes,
     "gates": long_runs.gates,
     "recording": recording.overhead,
     "profile-cost": profiling.cost,

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from repeating import repeated
+
 SEED = Path(__file__).parents[2] / "sample_logs" / "frame_threads_2006.log"
 RECORDING = SEED.with_name("live_60fps.log.xz")
+SCRIPT = SEED.parent / "commands" / "many_short_encodes.log.xz"
 RUNNING = ("f", "t", "cpu", "process_cpu", "helpers_cpu", "awaited", "pts")
 SHAPES = ("clean", "prefixed", "fields", "recorded", "docker")
 PROGRESS = "[41.7%] {}/3000000 frames, 212.35 fps, 1843.17 kb/s, eta 0:00:08  \r"
@@ -80,6 +83,12 @@ def write_recording(path, _, frame_count):
             part.select(text).write_csv(file, include_header=False, quote_style="never")
 
 
+def write_encodes(path, _, count):
+    text = lzma.decompress(SCRIPT.read_bytes()).decode()
+    with Path(path).open("w") as file:
+        file.writelines(repeated(text, -(-count // text.count(" probe="))))
+
+
 def write_hostile(path, shape, size):
     if shape == "unending":
         text = pl.format("f={} t={} slice_start", pl.int_range(size), pl.int_range(size))
@@ -92,5 +101,8 @@ def write_hostile(path, shape, size):
 
 if __name__ == "__main__":
     path, shape, size = sys.argv[1:]
-    writers = dict.fromkeys(SHAPES, write_trace) | {"recording": write_recording}
+    writers = dict.fromkeys(SHAPES, write_trace) | {
+        "recording": write_recording,
+        "encodes": write_encodes,
+    }
     writers.get(shape, write_hostile)(path, shape, int(size))

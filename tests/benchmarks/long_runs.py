@@ -1,4 +1,4 @@
-"""A recording of five hours at 60 fps, and gates on real encodes."""
+"""A recording of five hours at 60 fps, one of thousands of encodes, and gates on real encodes."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import subprocess
 from benchmarks.measure import SLICETIME, cost, in_turns, make_input, report
 
 FIVE_HOURS = 5 * 3600 * 60
-PAIRS = 20
+ENCODES, RUNGS, PAIRS = 5000, 40, 20
 
 
 def long_runs(folder, options):
@@ -31,6 +31,32 @@ def long_runs(folder, options):
     drawing = costs["plot"].seconds / costs["stats"].seconds
     report("a chart of 101 frames, over stats", drawing, "x", at_most=0.8)
     report("the page", (folder / "page.html").stat().st_size / 1e6, "MB", at_most=5)
+
+
+def many_encodes(folder, options):
+    trace = folder / "trace.log"
+    print(f"a recording of {ENCODES:,} short encodes")
+    make_input(trace, "encodes", ENCODES)
+    commands = [[*SLICETIME, "diagnose", trace, *more] for more in ([], ["--run", "4321"])]
+    for name, measured in zip(
+        ("verdict", "one run"), in_turns(commands, options.rounds), strict=True
+    ):
+        report(f"{name}: time", measured.seconds, "s", at_most=10)
+        report(f"{name}: memory", measured.megabytes, "MB", at_most=500)
+
+    print(f"a ladder of {RUNGS} rungs")
+    rungs = (
+        f"-s {160 + 8 * n}x{96 + 4 * n} -c:v libx264 -preset veryfast -f null -"
+        for n in range(RUNGS)
+    )
+    ladder = f"ffmpeg -f lavfi -i testsrc2=s=640x360:d=5 {' '.join(rungs)}".split()
+    cost([*SLICETIME, "record", "-o", trace, "--", *ladder])
+    commands = [
+        [*SLICETIME, "diagnose", trace],
+        [*SLICETIME, "report", trace, "-o", folder / "page.html"],
+    ]
+    for name, measured in zip(("verdict", "page"), in_turns(commands, 1), strict=True):
+        report(name, measured.seconds, "s")
 
 
 def gates(folder, _):

@@ -5,19 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from slicetime.advise.proposal import subject_of
-from slicetime.analysis.diagnosis import LEAST_US, limiting_run, notable_causes
+from slicetime.analysis.diagnosis import LEAST_US, limiting_run, notable_causes, time_of_all
 from slicetime.model.activity import activity_of
-from slicetime.model.command import STRETCHES, Cause, Command, united
+from slicetime.model.command import LONGEST, STRETCHES, Cause, Command, examined_in, united
 from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted, lasting
-from slicetime.x264.steady import steady_span
+from slicetime.x264.steady import steady_share
 
 Results = Sequence[tuple[Run, Diagnosis]]
 
 # A stretch without encoding is worth a remedy of its own from this share of the time, and length.
 LARGE_SHARE, LONG_US = 0.25, 1_000_000
-MAX_DIAGNOSED = 16
+# A diagnosed run stands for the others that have these settings in common with it.
+ALIKE_IN = ("program", "resolution", "threads", "sliced_threads", "subme", "ref", "rc_lookahead")
 # What is just worthwhile for a run stays so for a command that is mostly that run.
 LEAST_GAIN = 0.8 * Remedy.WORTHWHILE
 # The order of remedies. A run's own stay in the order that its diagnosis gave them.
@@ -75,11 +76,10 @@ def account_of(results: Results) -> Account | None:
     origin = origin_of(results[0][0])
     if not (command := origin.command):
         return None
-    causes, shares = _merged(notable_causes(origin)), shares_of(command)
+    causes, shares = _merged(notable_causes(origin), command), shares_of(command)
     idle = max((kind for kind in shares if kind != "encoding"), key=lambda kind: shares[kind].us)
     savings = _savings(results, command, causes, idle, shares[idle])
-    steady_us = _length_us(steady_span(run, command.span_of(run)) for run in command.runs)
-    is_steady = 2 * steady_us > command.wall_us
+    is_steady = 2 * steady_share(command) * shares["encoding"].us > command.wall_us
 
     finding = None
     if causes and causes[0].time_us >= _unexplained_us(causes, idle, shares[idle], command):
@@ -104,9 +104,7 @@ def account_of(results: Results) -> Account | None:
 
 def longest(runs: Sequence[Run]) -> list[Run]:
     """As many as are worth diagnosing for one verdict, in their order."""
-    return sorted(
-        sorted(runs, key=lambda run: -run.wall_us)[:MAX_DIAGNOSED], key=lambda r: r.number
-    )
+    return sorted(sorted(runs, key=lambda run: -run.wall_us)[:LONGEST], key=lambda r: r.number)
 
 
 def shares_of(command: Command) -> dict[str, Portion]:
@@ -174,7 +172,7 @@ def _in_turn(runs: Sequence[Run]) -> float:
     )
 
 
-def _merged(causes: Sequence[Cause]) -> list[Cause]:
+def _merged(causes: Sequence[Cause], command: Command) -> list[Cause]:
     """One of each name, the costliest first."""
     by_name = defaultdict(list)
     for cause in causes:
@@ -182,12 +180,14 @@ def _merged(causes: Sequence[Cause]) -> list[Cause]:
     merged = []
     for alike in by_name.values():
         first, runs = max(alike, key=lambda c: c.time_us), [c.run for c in alike if c.run]
-        summary = first.summary
-        if len(runs) > 1:
+        summary, examined = first.summary, examined_in(command)
+        if len(examined) < len(command.runs) and runs and all(run in examined for run in runs):
+            summary += f", in {len(runs)} of the {len(examined)} runs that were looked at"
+            runs = list(command.runs)
+        elif len(runs) > 1:
             summary += f", in each of {counted(len(runs), 'run')}"
-        merged.append(
-            replace(first, summary=summary, time_us=sum(c.time_us for c in alike) * _in_turn(runs))
-        )
+        time_us = time_of_all(alike, command) * _in_turn(runs)
+        merged.append(replace(first, summary=summary, time_us=time_us))
     return sorted(merged, key=lambda cause: -cause.time_us)
 
 
@@ -196,15 +196,30 @@ def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
     for run, diagnosis in sorted(results, key=lambda result: -result[0].wall_us):
         for remedy in diagnosis.remedies:
             by_change[remedy.change].append((run, remedy))
-    stand_for = sum(r.wall_us for r in command.runs) / max(1, sum(r.wall_us for r, _ in results))
+    diagnosed_us, all_us = (_time_by_kind(runs) for runs in ([r for r, _ in results], command.runs))
     for alike in by_change.values():
-        gains = [(run.wall_us, remedy.gain or remedy.gain_at_most or 0) for run, remedy in alike]
-        saved_us = sum(us * gain / (1 + gain) for us, gain in gains) * _in_turn(
-            [r for r, _ in alike]
+        saved_us = 0.0
+        for run, remedy in alike:
+            gain, kind = remedy.gain or remedy.gain_at_most or 0, _kind_of(run)
+            stands_for = max(1, all_us[kind] / max(1, diagnosed_us[kind]))
+            saved_us += run.wall_us * gain / (1 + gain) * stands_for
+        saved_us *= _in_turn(
+            command.runs if len(results) < len(command.runs) else [r for r, _ in alike]
         )
         remedy = max(alike, key=lambda pair: pair[0].wall_us)[1]
         saves = "about" if remedy.gain else "at_most" if remedy.gain_at_most else "nothing"
-        yield _Saving(remedy, saved_us * max(1, stand_for), saves, AS_LISTED)
+        yield _Saving(remedy, saved_us, saves, AS_LISTED)
+
+
+def _kind_of(run: Run) -> tuple[str | None, ...]:
+    return tuple(map(run.settings.get, ALIKE_IN))
+
+
+def _time_by_kind(runs: Iterable[Run]) -> Counter[tuple[str | None, ...]]:
+    times_us = Counter[tuple[str | None, ...]]()
+    for run in runs:
+        times_us[_kind_of(run)] += run.wall_us
+    return times_us
 
 
 def _with_gain(saving: _Saving, command: Command) -> Remedy:

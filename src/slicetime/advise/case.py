@@ -34,6 +34,8 @@ class Case:
     """Only one that agrees with the recording."""
     held_by: int | None = None
     """The run of the same job that this one waits for."""
+    waits_its_turn: bool = False
+    """Whether its wait for the application is really one for very many other encoders."""
     idles: bool = False
     """Whether it waits for a live source, so that more speed would gain nothing."""
 
@@ -42,19 +44,23 @@ class Case:
         return self.live is not None and self.live.paced
 
     @property
+    def waits_for_others(self) -> bool:
+        return bool(self.held_by or self.waits_its_turn)
+
+    @property
     def application_to_blame(self) -> Split | None:
         """The parts of the wait for the application, where that wait is worth shortening."""
         is_large = (
             self.bottleneck == "cpu" and self.figures.shares.get("application", 0) >= LARGE_SHARE
         )
-        if self.held_by or self.is_paced or not (self.bottleneck == "application" or is_large):
+        if self.waits_for_others or self.is_paced:
             return None
-        return self.split
+        return self.split if self.bottleneck == "application" or is_large else None
 
     @property
     def culprits(self) -> list[Culprit]:
         """The named work outside x264 that holds this run back."""
-        if self.held_by or self.idles:
+        if self.waits_for_others or self.idles:
             return []
         if self.bottleneck == "application":
             return self.work_waited_for
@@ -91,6 +97,10 @@ def settled(case: Case) -> Case:
         summary = cause.summary
     if case.held_by:
         summary = f"it waits for run {case.held_by}, which holds the job back"
+    elif case.waits_its_turn and not live:
+        summary = (
+            f"it waits its turn among {case.figures.other_encoders + 1} encoders of one ffmpeg"
+        )
     elif live:
         bottleneck, summary = live_verdict(live, bottleneck, summary, _waited_for(case))
     if case.copy and not idles:

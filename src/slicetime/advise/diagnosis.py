@@ -10,7 +10,7 @@ from slicetime.advise import evidence
 from slicetime.advise.case import Case, settled
 from slicetime.advise.changes_of_cause import Period, changes_of
 from slicetime.advise.culprits import Suspects
-from slicetime.advise.ladder import limiting_rung, others_top_fps
+from slicetime.advise.ladder import is_mostly_in_calls, limiting_rung, others_top_fps
 from slicetime.advise.latency_proposal import latency_proposal
 from slicetime.advise.live import IN_X264
 from slicetime.advise.notes import FLUSH, notes_on
@@ -26,7 +26,7 @@ from slicetime.x264.measure.caller import Caller
 from slicetime.x264.measure.critical_path import path_shares
 from slicetime.x264.measure.delays import held_pictures, unflushed
 from slicetime.x264.measure.thread_use import MIN_FRAMES
-from slicetime.x264.measure.whole_run import Survey, survey_of
+from slicetime.x264.measure.whole_run import MAX_RUNGS, Survey, survey_of
 from slicetime.x264.pipeline import X264
 from slicetime.x264.settings import SPARE, Setup
 from slicetime.x264.simulate.bottleneck import Verdict
@@ -104,6 +104,7 @@ def _case(
     summary = evidence.summary(bottleneck, steady, setup, model, split)
     if verdict.tied_with:
         summary += f"; a near tie with {verdict.tied_with}"
+    waits_its_turn = bottleneck == "application" and _is_in_tall_ladder(survey)
     return Case(
         setup=setup,
         figures=steady,
@@ -119,7 +120,15 @@ def _case(
         ),
         model=model if model and model.is_within(PLAUSIBLE) else None,
         held_by=held_by,
+        waits_its_turn=waits_its_turn,
     )
+
+
+def _is_in_tall_ladder(survey: Survey) -> bool:
+    """With so many rungs, each waits for all the others and none holds the job back."""
+    rungs = [survey.run, *survey.first.siblings]
+    is_one_job = survey.setup.recording.program == "ffmpeg"
+    return len(rungs) > MAX_RUNGS and is_one_job and is_mostly_in_calls(rungs)
 
 
 def _remedies(survey: Survey, case: Case, sooner: Remedy | None) -> list[Remedy]:

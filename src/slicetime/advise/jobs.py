@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from slicetime.advise.account import Account, Results, main_result
+from slicetime.analysis.diagnosis import notable_causes
 from slicetime.model.command import Command
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
@@ -65,6 +66,9 @@ def job_of_run(run: Run, diagnosis: Diagnosis, command: Command | None, start: s
         and diagnosis.bottleneck != "application"
     ):
         culprit = "too short to fill x264"
+    for cause in notable_causes(origin_of(run)):
+        if cause.run is run and cause.time_us >= LARGE_SHARE * run.wall_us:
+            culprit = cause.name.replace("_", " ")
     failure = next(iter(diagnosis.failures or ()), None)
     return Job(str(run.number), run.wall_us, start, run, culprit, diagnosis.summary, failure)
 

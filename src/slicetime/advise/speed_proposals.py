@@ -27,7 +27,7 @@ def speed_proposals(
     case: Case, fps: float | None, others_top_fps: Callable[[], float | None] = lambda: None
 ) -> list[Remedy]:
     """`fps` is the run's speed. No gain takes it beyond that of its job's other encoders."""
-    if case.idles or case.held_by:
+    if case.idles or case.waits_for_others:
         return [replace(case.copy, gain_at_most=None)] if case.copy else []
     if case.model:
         found = simulated_proposals(case.model, case.bottleneck, others_top_fps())

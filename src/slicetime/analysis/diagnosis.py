@@ -1,6 +1,5 @@
 """Asking the plugins what limits a run, and how it would fare under other settings."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -10,7 +9,7 @@ from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
 from slicetime.live.stream import TOO_FEW_FRAMES, Stream
-from slicetime.model.command import Cause
+from slicetime.model.command import Cause, Command, examined_in
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
 from slicetime.model.live import Live
 from slicetime.tracking.run import Origin, Run, origin_of
@@ -84,11 +83,23 @@ def verdict_of(run: Run, question: Question, live: Live | None) -> Diagnosis:
 
 def notable_causes(origin: Origin) -> list[Cause]:
     """Those that cure a fault, or together with others of their name save enough time."""
-    totals_us = Counter[str]()
-    for cause in origin.causes:
-        totals_us[cause.name] += round(cause.time_us)
-    least_us = max(LEAST_US, Remedy.WORTHWHILE * origin.command.wall_us) if origin.command else 0
-    return [c for c in origin.causes if c.saves == "nothing" or totals_us[c.name] >= least_us]
+    if not (command := origin.command):
+        return []
+    least_us = max(LEAST_US, Remedy.WORTHWHILE * command.wall_us)
+    notable = {
+        name
+        for name in {cause.name for cause in origin.causes}
+        if time_of_all([c for c in origin.causes if c.name == name], command) >= least_us
+    }
+    return [cause for cause in origin.causes if cause.saves == "nothing" or cause.name in notable]
+
+
+def time_of_all(alike: Sequence[Cause], command: Command) -> float:
+    """Causes that were looked for in only some runs count for the others too."""
+    weights = examined_in(command)
+    if all(cause.run in weights for cause in alike):
+        return sum(weights[cause.run] * cause.time_us for cause in alike if cause.run)
+    return sum(cause.time_us for cause in alike)
 
 
 def limiting_run(results: Iterable[tuple[Run, Diagnosis]]) -> tuple[Run, Diagnosis] | None:

@@ -16,6 +16,9 @@ from slicetime.trace import Trace
 if TYPE_CHECKING:
     from slicetime.analysis.diagnosis import Question
 
+# Of more runs than this, the JSON too has only the longest.
+MOST_IN_JSON = 1000
+
 
 def diagnose(
     logs: options.Logs = None,
@@ -50,8 +53,9 @@ def diagnose(
         return
     traces = Traces(logs, phase, plugin, time_unit)
     chosen = traces.chosen_runs(run)
+    wants_all = check or (json and len(chosen) <= MOST_IN_JSON)
     results = [
-        (each, diagnosis_of(each, asked)) for each in (chosen if json or check else longest(chosen))
+        (each, diagnosis_of(each, asked)) for each in (chosen if wants_all else longest(chosen))
     ]
     account = account_of(results) if len(chosen) == len(traces.runs) else None
     if json:
@@ -61,6 +65,7 @@ def diagnose(
             {
                 "command": account and account_json(account),
                 "job": job and job_json(*job),
+                "run_count": len(chosen),
                 "runs": runs,
             }
         )

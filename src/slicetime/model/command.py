@@ -41,6 +41,8 @@ TIMES = (*(kind for kind in STRETCHES if kind != "encoding"), "application", "en
 TIMED_OUT = 124
 STOPPED = (TIMED_OUT, 128 + signal.SIGINT, 128 + signal.SIGTERM, 255)
 IDLE_READS = ("read/pipe", "read/device")
+# Of very many runs, the longest are examined, and some of every length among the others.
+LONGEST, OTHERS = 16, 16
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,17 @@ class Command:
             Stretch("after_last_frame" if found else "before_first_picture", until_us, self.end_us),
         ]
 
+    @cached_property
+    def _examined(self) -> dict[Run, float]:
+        """The runs to look for causes in, each with how many times over it counts."""
+        runs = sorted(self.runs, key=lambda run: -run.wall_us)
+        rest = runs[LONGEST:]
+        step = max(1, len(rest) // OTHERS)
+        some = rest[step // 2 :: step]
+        weight = sum(run.wall_us for run in rest) / max(1, sum(run.wall_us for run in some))
+        weights = dict.fromkeys(runs[:LONGEST], 1.0) | dict.fromkeys(some, weight)
+        return {run: weights[run] for run in self.runs if run in weights}
+
     def span_of(self, run: Run) -> tuple[int, int]:
         """When it encoded. Samples begin a little late, and go on while an encoder hangs."""
         start_us, end_us = run.start_us, run.start_us + run.wall_us
@@ -131,7 +144,13 @@ class Command:
 
     def processes(self, start_us: int, end_us: int) -> list[Process]:
         """Those that lived in this time, the busiest first."""
+        if (start_us, end_us) == (self.start_us, self.end_us):
+            return list(self._all_processes)
         return processes_in(self._during(start_us, end_us), start_us, end_us)
+
+    @cached_property
+    def _all_processes(self) -> list[Process]:
+        return processes_in(self._ticks, self.start_us, self.end_us)
 
     def process_of(self, run: Run, start_us: int, end_us: int) -> Process | None:
         """The one that runs this encoder."""
@@ -168,12 +187,9 @@ class Command:
     def describe(self, start_us: int, end_us: int) -> str | None:
         """What mattered most in this time, such as `ffmpeg is reading a pipe from curl`."""
         every = self.processes(start_us, end_us)
-        by_pid, encoders = (
-            {each.pid: each for each in every},
-            {r.settings.get("pid") for r in self.runs},
-        )
-
-        workers = {each.pid for each in self.processes(self.start_us, self.end_us) if each.cpus}
+        by_pid = {each.pid: each for each in every}
+        encoders = {run.settings.get("pid") for run in self.runs}
+        workers = {each.pid for each in self._all_processes if each.cpus}
 
         def importance(process: Process) -> tuple[object, ...]:
             wait, is_encoder = main_wait(process), str(process.pid) in encoders
@@ -237,6 +253,11 @@ class Cause:
             raise TypeError("a cause needs a Remedy, and a time_us that is not negative")
         if not set(self.explains) <= set(TIMES):
             raise ValueError(f"a cause explains a tuple of some of {', '.join(TIMES)}")
+
+
+def examined_in(command: Command) -> dict[Run, float]:
+    """It is for slicetime's own modules, and no public name."""
+    return command._examined
 
 
 def united(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

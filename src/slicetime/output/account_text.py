@@ -196,6 +196,6 @@ def _jobs_tables(results: Results, run_count: int, most: int) -> dict[str, str]:
     title = f"the {len(jobs[:most])} slowest of {run_count:,} runs" if most < run_count else "runs"
     some = f"the {len(jobs)} slowest" if len(jobs) < run_count else "they"
     return {
-        f"{title} (see one with --run N)": jobs_table(jobs[:most], "run"),
+        f"{title} (see one with --run N)": jobs_table(jobs[:most], numbered=True),
         f"what {some} have in common": run_text.bullets(in_common(jobs)),
     }

@@ -14,7 +14,9 @@ def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
     """`jobs` come slowest first."""
     unread = [f"{each.name}: {each.trouble}" for each in jobs if each.trouble and not each.run]
     seen = [each for each in jobs if each.run]
-    shown = seen if details else [*seen[:SCREEN_ROWS], *filter(_has_failed, seen[SCREEN_ROWS:])]
+    shown = [
+        each for place, each in enumerate(seen) if details or place < SCREEN_ROWS or each.trouble
+    ]
     title = f"the {len(seen)} slowest" if len(seen) + len(unread) < len(jobs) else "they"
     bodies = {
         f"what {title} have in common": bullets(in_common(jobs)),
@@ -29,24 +31,24 @@ def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
     return "\n\n".join([f"{heading}\n{jobs_table(shown)}", *sections(bodies), "\n".join(closing)])
 
 
-def jobs_table(jobs: Sequence[Job], first: str = "") -> str:
-    """With a `first` title, their names have a column too."""
-    rows = [[first, "start", "pid", "length", "size", "fps", "culprit"]]
-    for job in jobs:
-        assert job.run
-        settings = job.run.settings
-        culprit = "; ".join(filter(None, [job.culprit, job.trouble]))
-        figures = duration(job.wall_us), settings.get("resolution", MISSING), number(job.run.fps)
-        rows.append(
-            [
-                job.name,
-                job.start or MISSING,
-                settings.get("pid", MISSING),
-                *figures,
-                printable(culprit, LONGEST_CULPRIT),
-            ]
-        )
-    return table([row[not first :] for row in rows], left=(len(rows[0]) - 1 - (not first),))
+def jobs_table(jobs: Sequence[Job], *, numbered: bool = False) -> str:
+    rows = [["start", "pid", "length", "size", "fps", "culprit"], *map(_row, jobs)]
+    if numbered:
+        names = ["run", *(job.name for job in jobs)]
+        rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
+    return table(rows, left=(len(rows[0]) - 1,))
+
+
+def _row(job: Job) -> list[str]:
+    assert job.run
+    return [
+        job.start or MISSING,
+        job.run.settings.get("pid", MISSING),
+        duration(job.wall_us),
+        job.run.settings.get("resolution", MISSING),
+        number(job.run.fps),
+        printable("; ".join(filter(None, [job.culprit, job.trouble])), LONGEST_CULPRIT),
+    ]
 
 
 def job_entry(job: Job) -> dict[str, object]:
@@ -60,7 +62,3 @@ def job_entry(job: Job) -> dict[str, object]:
         "summary": job.summary,
         "trouble": job.trouble,
     }
-
-
-def _has_failed(job: Job) -> bool:
-    return bool(job.trouble)

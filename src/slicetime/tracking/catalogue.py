@@ -50,6 +50,21 @@ class Catalogue:
         own = {name for each in pipelines for name in phases_of(each)}
         return [name for name in self.phases if name in own or name in self.loose]
 
+    def summarised(self) -> list[Phase]:
+        """All but those that no summary shows, and whose lack of a start would be no damage."""
+        averages = [average for each in self.pipelines for average in each.summary]
+        needed = {name for each in averages for name in (each.phase, each.per, each.only_with)}
+        needed |= {
+            name for each in self.pipelines for name in (*spellings(each.work), each.verbose)
+        }
+        needed |= {phase.unless_open for phase in self.phases.values()}
+        return [
+            phase
+            for name, phase in self.phases.items()
+            if name in needed
+            or not (phase.optional and name in self.owners and self.owners[name].summary)
+        ]
+
     def codes(self, phases: Iterable[str], edge: str) -> tuple[int, ...]:
         """The codes of the events at the `start` or the `stop` of these phases."""
         events = (getattr(self.phases[name], edge) for name in phases)

@@ -18,7 +18,7 @@ from slicetime.reading.fields import OWN_COLUMNS, check_field_count
 from slicetime.reading.plain_lines import touches
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, check_room, filled_in
-from slicetime.tracking.run import Origin, Run
+from slicetime.tracking.run import Contents, Origin, Run
 from slicetime.tracking.spill import Spill
 from slicetime.tracking.tables import Tables
 
@@ -77,23 +77,28 @@ class Store:
         return part
 
     def build(self, parts: Sequence[Part], origin: Origin) -> Run:
-        run, catalogue = self.run, self.run.catalogue
-        own = run.phases
-        # The first pipeline's phases are columns of every run's tables, as they have always been.
-        phases = tuple(dict.fromkeys([*own, *catalogue.phases_in(catalogue.pipelines[0])]))
-        foreign = frozenset(catalogue.phases.keys() - set(own))
         return Run(
-            number=run.number,
-            encoder=run.encoder,
-            settings=run.settings,
-            warnings=run.warnings,
-            phases=phases,
-            fields=tuple(sorted(self._fields - set(OWN_COLUMNS))),
+            number=self.run.number,
+            encoder=self.run.encoder,
+            settings=self.run.settings,
             start_us=parts[0].start_us,
             wall_us=max(0, parts[-1].end_us - parts[0].start_us),
-            frame_count=sum(part.frame_count for part in parts),
-            _tables=Tables(run.pipeline, run.guests, parts, phases, foreign),
+            pipeline=self.run.pipeline,
+            _contents=self.contents(parts),
             _origin=origin,
+        )
+
+    def contents(self, parts: Sequence[Part]) -> Contents:
+        run, catalogue = self.run, self.run.catalogue
+        own = run.phases
+        # The first pipeline's phases are columns of every run's tables.
+        phases = tuple(dict.fromkeys([*own, *catalogue.phases_in(catalogue.pipelines[0])]))
+        foreign = frozenset(catalogue.phases.keys() - set(own))
+        return Contents(
+            tables=Tables(run.pipeline, run.guests, parts, phases, foreign),
+            warnings=run.warnings,
+            fields=tuple(sorted(self._fields - set(OWN_COLUMNS))),
+            frame_count=sum(part.frame_count for part in parts),
         )
 
 
@@ -186,7 +191,9 @@ def collect_runs(batches: Iterable[list[Step]], origin: Origin, focus: range | N
                 if is_long and not touches(step.records["frame"].to_numpy(), focus):
                     step = _in_outline(step)
                 check.count(step.records)
-                stores.setdefault(step.run, Store(step.run)).add(step)
+                if step.run not in stores:
+                    stores[step.run] = Store(step.run)
+                stores[step.run].add(step)
             while check.held > limits.PART_RECORDS:
                 fullest = max(stores.values(), key=attrgetter("held"))
                 check.held -= fullest.held

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from itertools import pairwise
+from operator import attrgetter
 from urllib.parse import unquote
+
+import numpy as np
 
 from slicetime.model.activity import Tick
 from slicetime.model.command import Command, Ending
@@ -29,10 +31,9 @@ class CommandLog:
 
     def add_settings(self, settings: Iterable[Settings]) -> None:
         for own in (each for each in settings if each.encoder == ENCODER):
-            for _, pairs in groupby(
-                zip(own.lines.tolist(), own.keys, own.values, strict=True), itemgetter(0)
-            ):
-                self.add({key: value for _, key, value in pairs})
+            firsts = np.flatnonzero(np.diff(own.lines, prepend=-1)).tolist()
+            for first, end in pairwise([*firsts, len(own.lines)]):
+                self.add(dict(zip(own.keys[first:end], own.values[first:end], strict=True)))
 
     def add(self, line: Mapping[str, str]) -> None:
         """A line that is cut short is passed over."""

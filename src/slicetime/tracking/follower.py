@@ -1,7 +1,7 @@
 """Following one run as its records arrive. Nothing here grows with its length."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from slicetime import limits
 from slicetime.arrays import Ints
 from slicetime.damage import Damage, Flaw
-from slicetime.model.phase import spellings
+from slicetime.model.phase import Phase, spellings
 from slicetime.model.pipeline import Pipeline
 from slicetime.tracking.catalogue import Catalogue
 from slicetime.tracking.clock import Clock
@@ -27,9 +27,13 @@ class Stream:
     """What all the runs of a trace share."""
 
     catalogue: Catalogue
+    paired: Sequence[Phase]
     settings: Mapping[str, str]
     damage: Damage
     place: Callable[[int], str]
+
+    def settings_with(self, own: Mapping[str, str]) -> dict[str, str]:
+        return {key: value for key, value in {**self.settings, **own}.items() if key != "enc"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Follower:
         by_pipeline = {each.name: Damage() for each in catalogue.pipelines}
         self._unpaired = dict.fromkeys(catalogue.loose, Damage())
         self._unpaired |= {name: by_pipeline[p.name] for name, p in catalogue.owners.items()}
-        phases = list(catalogue.phases.values())
+        phases = stream.paired
         queues = [phase for phase in phases if phase.match == "queue"]
         parallel = [name for p in queues for name in (*spellings(p.start), *spellings(p.stop))]
         self.restarts = Restarts(catalogue, self._pipelines)
@@ -79,8 +83,7 @@ class Follower:
 
     @property
     def settings(self) -> dict[str, str]:
-        merged = {**self._stream.settings, **self.own_settings}
-        return {key: value for key, value in merged.items() if key != "enc"}
+        return self._stream.settings_with(self.own_settings)
 
     @property
     def events_seen(self) -> list[str]:

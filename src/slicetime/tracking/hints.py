@@ -3,9 +3,11 @@
 import difflib
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from slicetime.model.phase import Phase, spellings
+from slicetime.tracking.backlog import Postponed
 from slicetime.tracking.follower import Follower
 from slicetime.tracking.tracker import Tracker
 from slicetime.tracking.wholeness import is_cut_short
@@ -29,8 +31,12 @@ MAX_LISTED = 16
 
 
 def hints(tracker: Tracker, expected: Iterable[Phase]) -> Iterator[str]:
-    runs = tracker.runs
+    runs = tracker.every_run
     yield from _split_runs(runs, is_cut=tracker.wholeness.is_cut)
+    if any(run.encoder for run in runs) and any(
+        not (run.encoder or (run.frame_count and run.pipeline.enters)) for run in tracker.runs
+    ):
+        yield "records without enc= are a run of their own; give them the enc= of their encoder"
     if unsure := [run.number for run in runs if _hides_quota(run.settings)]:
         yield (
             f"the CPU quota of run {unsure[0]} could not be seen, so it may have fewer CPUs than "
@@ -39,9 +45,9 @@ def hints(tracker: Tracker, expected: Iterable[Phase]) -> Iterator[str]:
     seen = list(dict.fromkeys(name for run in runs for name in run.events_seen))
     missing = [hint for phase in expected for hint in _missing_events(phase, seen)]
     yield from missing
-    if missing or any(run.frame_count or "probe" in run.settings for run in runs):
+    if missing or any(run.frame_count or "probe" in run.settings for run in tracker.runs):
         return
-    if not all(name.lower() in runs[0].catalogue.vocabulary.code_of for name in seen):
+    if not all(name.lower() in tracker.stream.catalogue.vocabulary.code_of for name in seen):
         flags = " ".join(f"--phase {shlex.quote(text)}" for text in _likely_phases(seen))
         listed = ", ".join(seen[:MAX_LISTED]) + (", ..." if len(seen) > MAX_LISTED else "")
         yield (
@@ -50,18 +56,14 @@ def hints(tracker: Tracker, expected: Iterable[Phase]) -> Iterator[str]:
         )
 
 
-def _split_runs(runs: Sequence[Follower], *, is_cut: bool) -> Iterator[str]:
-    encoders = [run.encoder for run in runs]
-    if any("continued" in run.settings and encoders.count(run.encoder) > 1 for run in runs):
+def _split_runs(runs: Sequence[Follower | Postponed], *, is_cut: bool) -> Iterator[str]:
+    encoders = Counter(run.encoder for run in runs)
+    if any("continued" in run.settings and encoders[run.encoder] > 1 for run in runs):
         yield "these are parts of one rotated trace; name the files oldest first to join them"
     elif cut := [run.number for run in runs if is_cut_short(run.settings)]:
         yield f"the trace stops before run {cut[0]} did, so it covers only the first part"
     elif is_cut:
         yield "the trace stops before the recorded command did, so it covers only the first part"
-    if any(encoders) and any(
-        not (run.encoder or (run.frame_count and run.pipeline.enters)) for run in runs
-    ):
-        yield "records without enc= are a run of their own; give them the enc= of their encoder"
 
 
 def _missing_events(phase: Phase, seen: list[str]) -> Iterator[str]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from slicetime import limits
 from slicetime.errors import SlicetimeError
@@ -55,6 +56,23 @@ class Origin:
         return self.plugins.causes(self.command) if self.command else []
 
 
+@dataclass(frozen=True)
+class Contents:
+    """What is known of a run once its records have been followed."""
+
+    tables: Tables
+    warnings: list[str]
+    fields: tuple[str, ...]
+    frame_count: int
+
+    def opened(self) -> Contents:
+        return self
+
+
+class Unopened(Protocol):
+    def opened(self) -> Contents: ...
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     """One encoder's one encode. Times are microseconds on the trace's own clock."""
@@ -62,22 +80,35 @@ class Run:
     number: int
     encoder: str | None
     settings: Mapping[str, str]
-    warnings: list[str]
-    phases: tuple[str, ...]
-    fields: tuple[str, ...]
     start_us: int
     wall_us: int
-    frame_count: int
-    _tables: Tables = field(repr=False)
+    pipeline: Pipeline = field(repr=False)
+    _contents: Unopened = field(repr=False)
     _origin: Origin = field(repr=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._contents.opened().warnings
+
+    @property
+    def phases(self) -> tuple[str, ...]:
+        return self._tables.phases
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self._contents.opened().fields
+
+    @property
+    def frame_count(self) -> int:
+        return self._contents.opened().frame_count
 
     @property
     def fps(self) -> float | None:
         return self.frame_count * 1e6 / self.wall_us if self.frame_count and self.wall_us else None
 
     @property
-    def pipeline(self) -> Pipeline:
-        return self._tables.pipeline
+    def _tables(self) -> Tables:
+        return self._contents.opened().tables
 
     def phase(self, name: str) -> pl.DataFrame:
         """One phase's rows of `spans`, without the cost of building the others."""
@@ -135,15 +166,24 @@ class Run:
         return self._origin.plugins.measure(self)
 
 
+def once_per_run(measure: Callable[[Run], Result]) -> Callable[[Run], Result]:
+    """For a figure that each of a run's siblings asks for. It must not hold on to the run."""
+    known = WeakKeyDictionary[Run, Result]()
+
+    @wraps(measure)
+    def remembered(run: Run) -> Result:
+        if run not in known:
+            known[run] = measure(run)
+        return known[run]
+
+    return remembered
+
+
 def as_run(run: Run, part: Part) -> Run:
-    return replace(
-        run,
-        fields=tuple(name for name in run.fields if name in part.filled),
-        start_us=part.start_us,
-        wall_us=max(0, part.end_us - part.start_us),
-        frame_count=part.frame_count,
-        _tables=replace(run._tables, parts=[part]),
-    )
+    fields = tuple(name for name in run.fields if name in part.filled)
+    contents = Contents(replace(run._tables, parts=[part]), run.warnings, fields, part.frame_count)
+    wall_us = max(0, part.end_us - part.start_us)
+    return replace(run, start_us=part.start_us, wall_us=wall_us, _contents=contents)
 
 
 def with_neighbours(frames: range) -> range:
@@ -161,7 +201,7 @@ def excerpt(run: Run, frames: range | None) -> Run:
         frames = with_neighbours(frames)
         parts = [p for p in parts if p.frames.start < frames.stop and frames.start < p.frames.stop]
     found = as_run(run, joined(parts or run._tables.parts[:1], frames))
-    return replace(found, start_us=run.start_us, wall_us=run.wall_us, frame_count=run.frame_count)
+    return replace(run, _contents=replace(found._contents.opened(), frame_count=run.frame_count))
 
 
 def tables_of(run: Run) -> Tables:

@@ -1,13 +1,15 @@
 """Sharing a stream's records and settings out among its runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from slicetime import limits
 from slicetime.damage import Damage
+from slicetime.model.phase import Phase
 from slicetime.reading.reader import Reader
 from slicetime.reading.table import TableReader
+from slicetime.tracking.backlog import Backlog, Postponed
 from slicetime.tracking.catalogue import Catalogue
 from slicetime.tracking.command_log import CommandLog
 from slicetime.tracking.follower import Follower, Step, Stream
@@ -16,16 +18,19 @@ from slicetime.tracking.wholeness import Wholeness
 
 
 class Tracker:
-    def __init__(self, reader: Reader | TableReader, catalogue: Catalogue) -> None:
+    def __init__(
+        self, reader: Reader | TableReader, catalogue: Catalogue, paired: Sequence[Phase]
+    ) -> None:
         self.reader = reader
         self.runs: list[Follower] = []
         self._shared_settings: dict[str, str] = {}
-        self._stream = Stream(catalogue, self._shared_settings, reader.damage, reader.place)
+        self.stream = Stream(catalogue, paired, self._shared_settings, reader.damage, reader.place)
         self._current: dict[str | None, Follower] = {}
         self._waiting = WaitingSettings()
         self.wholeness = Wholeness()
         self.command_log: CommandLog | None = None
-        """It grows with the trace, so only those who keep whole runs set it."""
+        self.backlog: Backlog | None = None
+        """These two grow with the trace, so only those who keep whole runs set them."""
 
     def __iter__(self) -> Iterator[list[Step]]:
         """The steps of each batch: none while a pipe is quiet."""
@@ -36,23 +41,40 @@ class Tracker:
             self._waiting.begin_batch(batch.settings)
             steps = [
                 step
-                for encoder, records in _by_encoder(batch.records)
+                for encoder, records in _by_encoder(self._due(batch.records))
                 for step in self._follow(encoder, records)
             ]
             self._share_settings()
             self.runs.sort(key=lambda run: run.order)
-            for number, run in enumerate(self.runs, 1):
+            for number, run in enumerate(self.every_run, 1):
                 run.number = number
+            limits.check(len(self._current) + len(self.postponed), limits.ENCODERS, "encoders")
             yield steps
         for run in self._current.values():
             self._settle(run)
         self._share_settings()
+        for each in self.postponed:
+            each.settings = self.stream.settings_with(self._waiting.take(each.encoder))
         yield [step for run in self._current.values() for step in run.finish()]
+
+    @property
+    def postponed(self) -> list[Postponed]:
+        return list(self.backlog.runs.values()) if self.backlog else []
+
+    @property
+    def every_run(self) -> list[Follower | Postponed]:
+        every: list[Follower | Postponed] = [*self.runs, *self.postponed]
+        return sorted(every, key=lambda run: run.order)
 
     @property
     def warnings(self) -> list[str]:
         damage = Damage.sum([self.reader.damage, *(run.damage for run in self.runs)])
         return damage.describe(self.reader.place)
+
+    def _due(self, records: pl.DataFrame | None) -> pl.DataFrame | None:
+        if self.backlog is None or records is None or "enc" not in records:
+            return records
+        return self.backlog.sift(records, self._current)
 
     def _follow(self, encoder: str | None, records: pl.DataFrame) -> Iterator[Step]:
         run = self._current.get(encoder) or self._begin(encoder, records)
@@ -69,9 +91,8 @@ class Tracker:
             run = self._begin(encoder, records)
 
     def _begin(self, encoder: str | None, records: pl.DataFrame) -> Follower:
-        run = self._current[encoder] = Follower(self._stream, encoder, records["_order"][0])
+        run = self._current[encoder] = Follower(self.stream, encoder, records["_order"][0])
         self.runs.append(run)
-        limits.check(len(self._current), limits.ENCODERS, "encoders")
         limits.check(len(self.runs), limits.RUNS, "runs")
         return run
 
@@ -82,7 +103,7 @@ class Tracker:
     def _share_settings(self) -> None:
         """A settings line that no run has taken, and that names no encoder, holds for them all."""
         self._waiting.end_batch()
-        for encoder in self._current.keys() & self._waiting.ended:
+        for encoder in filter(self._waiting.has_ended, self._current):
             self._settle(self._current[encoder])
         self._shared_settings.clear()
         self._shared_settings.update(self._waiting.unnamed)

@@ -1,6 +1,7 @@
 """Settings wait for their encoder's next record, which may begin a new run."""
 
 from collections.abc import Iterable
+from sys import intern
 
 from slicetime import limits
 from slicetime.reading.settings import Settings
@@ -16,10 +17,9 @@ class WaitingSettings:
         """Those that name no encoder, and that no run has taken."""
         return self._earlier.get(None, {})
 
-    @property
-    def ended(self) -> list[str | None]:
-        """The encoders whose recording is over, so that no record will come to take these."""
-        return [encoder for encoder, each in self._earlier.items() if each.get("whole") == "1"]
+    def has_ended(self, encoder: str | None) -> bool:
+        """Whether its recording is over, so that no record will come to take its settings."""
+        return self._earlier.get(encoder, {}).get("whole") == "1"
 
     def begin_batch(self, settings: Iterable[Settings]) -> None:
         self._of_this_batch = {each.encoder: each for each in settings}
@@ -29,7 +29,8 @@ class WaitingSettings:
         if encoder in self._of_this_batch:
             _, lines, keys, values = self._of_this_batch.pop(encoder)
             due = len(lines) if last_line is None else int(lines.searchsorted(last_line, "right"))
-            taken.update(zip(keys[:due], values[:due], strict=True))
+            # Thousands of runs have nearly the same settings, and share the strings.
+            taken.update(zip(map(intern, keys[:due]), map(intern, values[:due]), strict=True))
             if due < len(lines):
                 later = Settings(encoder, lines[due:], keys[due:], values[due:])
                 self._of_this_batch[encoder] = later

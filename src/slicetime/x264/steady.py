@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slicetime.live.clock import Moments
+from slicetime.model.command import Command, examined_in
 from slicetime.tracking.run import Run
 
 NEVER = 1 << 62
@@ -23,3 +24,13 @@ def steady_span(run: Run, encoding: tuple[int, int]) -> tuple[int, int]:
     span = steady_state(moments.outputs["t_us"].to_numpy(), moments.pictures["t_us"].to_numpy())
     start_us, end_us = span or (encoding[1], encoding[1])
     return int(start_us), int(end_us)
+
+
+def steady_share(command: Command) -> float:
+    """The part of its runs' time that is steady."""
+    steady_us = total_us = 0.0
+    for run, weight in examined_in(command).items():
+        start_us, end_us = steady_span(run, command.span_of(run))
+        steady_us += weight * (end_us - start_us)
+        total_us += weight * run.wall_us
+    return steady_us / max(1, total_us)

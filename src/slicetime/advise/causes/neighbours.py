@@ -15,11 +15,11 @@ from slicetime.words import listed
 from slicetime.x264.costs import cpu_ratio
 from slicetime.x264.presets import faster_than
 from slicetime.x264.settings import SPARE, Setup
-from slicetime.x264.steady import steady_span
+from slicetime.x264.steady import steady_share
 
 # A pipe matters once both its reader and x264 wait for it this much of the time.
 MUCH = 0.25
-MANY_ENCODES = 4
+MANY_ENCODES, MOST_MEASURED = 4, 500
 BLOCKED_OUTPUTS = {
     "write/socket": ("a socket", "the server or the network is too slow for this bitrate"),
     "write/stderr": ("stderr", "log less, or send stderr to a file"),
@@ -139,9 +139,7 @@ def short_encodes(command: Command, runs: Sequence[Run]) -> Cause | None:
     encoding = [each for each in command.stretches if each.kind == "encoding"]
     if len(encoding) < MANY_ENCODES:
         return None
-    some = runs[:: 1 + len(runs) // 20]
-    spans = [steady_span(run, command.span_of(run)) for run in some]
-    steady = sum(end - start for start, end in spans) / max(1, sum(run.wall_us for run in some))
+    steady = steady_share(command)
     encoding_us = sum(each.end_us - each.start_us for each in encoding)
     if steady * encoding_us / command.wall_us > 0.5:
         return None
@@ -150,9 +148,9 @@ def short_encodes(command: Command, runs: Sequence[Run]) -> Cause | None:
     pids = {run.settings.get("pid") for run in runs}
     names = {each.name for each in processes if str(each.pid) in pids}
     others = sum(each.cpus for each in processes if each.name not in names)
-    used = sum(
-        p.cpus * (e.end_us - e.start_us) for e in encoding for p in command.processes(*e[1:])
-    )
+    some = encoding[:: 1 + len(encoding) // MOST_MEASURED]
+    used = sum(p.cpus * (e.end_us - e.start_us) for e in some for p in command.processes(*e[1:]))
+    used *= encoding_us / max(1, sum(each.end_us - each.start_us for each in some))
     capacity = Setup.of(runs[0].settings).machine.capacity or 1
     if others > MUCH:
         return None

@@ -89,8 +89,7 @@ def side_by_side(run: Run, other: Run) -> bool:
     ends_us = run.start_us + run.wall_us, other.start_us + other.wall_us
     if max(run.start_us, other.start_us) >= min(ends_us):
         return False
-    ours, theirs = (Setup.of(each.settings).recording for each in (run, other))
-    return (ours.pid, ours.pid_namespace) == (theirs.pid, theirs.pid_namespace)
+    return all(run.settings.get(key) == other.settings.get(key) for key in ("pid", "pid_namespace"))
 
 
 def _whole(workloads: list[Workload], run: Run, used_us: int) -> Workload:
