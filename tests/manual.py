@@ -10,25 +10,22 @@ from pathlib import Path
 
 from support import ROOT, program
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 IMAGES = ROOT / "docs" / "images"
 EXAMPLE = re.compile(r"(?<=```console\n)\$ (.*)\n((?s:.*?))(?=```)")
 PICTURES = {
-    "frames.png": "sample_logs/recorded/cpu.log",
     "threads.png": "sample_logs/recorded/references.log --by thread",
     "phases.png": "sample_logs/frame_threads_2006.log --frames 100:105",
-    "own.png": "sample_logs/own/transcoder.log --by thread "
-    "--plugin plugins/example/slicetime_example/transcoder.py",
     "inside.png": "sample_logs/own/x264_with_own_events.log --frames 16:23 "
     "--plugin plugins/example/slicetime_example/inside_slices.py",
-    "command.png": "sample_logs/commands/seek_after_input.log.xz --frames 50:57",
     "cpu_use.png": "sample_logs/profiled/yadif_1080i.log.xz --frames 250:257",
     "profile.png": "sample_logs/recorded/cpu.log --with sample_logs/reports/opreport.txt",
 }
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    """A script that the reader is to save has a test of its own."""
+    return re.findall(rf"```{language}\n(?!#!)(.*?)```", page.read_text(), re.DOTALL)
 
 
 def set_up_folder():

@@ -38,13 +38,14 @@ def test_a_pages_commands_write_their_files(page, tmp_path):
 
 def test_the_librarys_example():
     outcome = doctest.testfile(str(ROOT / "docs/reference.md"), module_relative=False)
-    assert (outcome.failed, outcome.attempted) == (0, 8)
+    assert (outcome.failed, outcome.attempted) == (0, 5)
 
 
 def test_the_plugin_guide_shows_the_example_package():
     modules = (ROOT / "plugins/example/slicetime_example").glob("[a-z]*.py")
     shown = manual.blocks(ROOT / "docs/plugins.md", "python")
-    assert sorted(shown) == sorted(module.read_text() for module in modules)
+    page = (ROOT / "docs/plugins.md").read_text()
+    assert sorted(shown) == sorted(m.read_text() for m in modules if f"/{m.name})" not in page)
 
 
 def test_the_c_example_prints_a_trace(write):

@@ -143,7 +143,9 @@ def _report_errors(errors, which):
 def _remedies(manycore):
     print("following the first remedy: its stated gain's error, in work over wall time")
     for name, machine, threads, most in [
-        *((name, "16", 3, 15) for name in ("veryfast", "medium", "no B-frames", "sliced")),
+        *((name, "16", 3, 15) for name in ("veryfast", "medium", "no B-frames")),
+        # The gain of a change to frame threads is understated, as the manual says.
+        ("sliced", "16", 3, 25),
         *((name, "", 1, 15) for name in ("veryfast", "medium")),
         *(
             (name, machine, threads, 10)

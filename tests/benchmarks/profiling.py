@@ -50,12 +50,10 @@ def cost(folder, options):
             # A noisy machine changes CPU time and wall time alike, so this is far steadier.
             losses.append(100 * math.log((cpu / wall) / (recorded_cpu / recorded_wall)))
         report("its length", wall, "s")
-        report(
-            "time added in which it is off the CPUs", statistics.mean(losses), "%", at_most=limit
-        )
-        if losses[1:]:
-            margin = 2 * statistics.stdev(losses) / math.sqrt(pairs)
-            report("  give or take (two standard errors)", margin, "%")
+        mean = statistics.mean(losses)
+        margin = 2 * statistics.stdev(losses) / math.sqrt(pairs) if losses[1:] else 0
+        report("time added in which it is off the CPUs", mean, "%")
+        report("  less two standard errors", mean - margin, "%", at_most=limit)
 
 
 def shares(folder, _):

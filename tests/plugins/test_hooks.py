@@ -108,7 +108,9 @@ def test_the_example_phase(slicetime, two_frames):
     (run,) = slicetime("stats", "--json", two_frames, *plugin).json["runs"]
     assert run["phases"]["turnaround"]["total_us"] == 616 + 748
     slicetime("plot", two_frames, "-o", "chart.svg", *plugin)
-    assert ">turnaround<" in Path("chart.svg").read_text()
+    chart = Path("chart.svg").read_text()
+    assert ">turnaround: hand-over to collection<" in chart
+    assert "fill: #ee3377" in chart
 
 
 def test_the_example_metric(slicetime):

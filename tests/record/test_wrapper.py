@@ -104,7 +104,7 @@ def test_only_our_oldest_traces_go_when_the_folder_is_full(monkeypatch, write, b
 @pytest.mark.parametrize("count", [4, 50])
 @pytest.mark.long(keep=1)
 def test_a_services_jobs_are_unchanged_and_the_slow_ones_named(slicetime, write, count):
-    manual = (ROOT / "docs/recording.md").read_text()
+    manual = (ROOT / "docs/services.md").read_text()
     script = re.search(r"(?s)```sh\n(#!/bin/sh\n.*?)```", manual)[1]
     for typed, ours in {
         "slicetime record": shlex.join([*SLICETIME, "record"]),

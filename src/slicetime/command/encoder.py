@@ -30,6 +30,11 @@ class Encoder:
     def options(self) -> dict[str, str]:
         return {**self.flags, **options_in(self.params)}
 
+    @property
+    def in_strings(self) -> dict[str, str]:
+        """What `-x264-params` and `-x264opts` set. They overrule ffmpeg's own options."""
+        return options_in(f"{self.params}:{self.flags.get('x264opts', '')}")
+
 
 def as_one(encoders: Sequence[Encoder]) -> Encoder | None:
     """What takes one set of new options for all of these, if any does."""

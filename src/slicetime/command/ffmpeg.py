@@ -198,7 +198,12 @@ class Ffmpeg:
 
     @property
     def outputs(self) -> list[File]:
-        return [file for file in self.files if not file.is_input]
+        return [self.files[place] for place in self.output_places]
+
+    @property
+    def output_places(self) -> list[int]:
+        """Among `files`."""
+        return [place for place, file in enumerate(self.files) if not file.is_input]
 
     @property
     def options(self) -> list[Option]:
@@ -216,7 +221,7 @@ class Ffmpeg:
 
     @property
     def videos(self) -> list[Video]:
-        places = [place for place, file in enumerate(self.files) if not file.is_input]
+        places = self.output_places
         return [
             video
             for number, place in enumerate(places, 1)

@@ -14,7 +14,7 @@ from slicetime.command.edit import (
     Set,
     x264_options,
 )
-from slicetime.command.encoder import Encoder, options_in, with_options
+from slicetime.command.encoder import Encoder, with_options
 from slicetime.command.ffmpeg import X264_NAMES, Ffmpeg, Option, Video
 from slicetime.command.filter_graph import Filter, filters_in, graph_of, moved
 from slicetime.errors import SlicetimeError
@@ -142,8 +142,7 @@ def _spelled(
     options: Mapping[str, object], encoder: Encoder, *, as_string: bool = False
 ) -> list[Option]:
     """ffmpeg keeps only a stream's last `-x264-params`, and applies it after everything else."""
-    in_strings = options_in(f"{encoder.params}:{encoder.flags.get('x264opts', '')}")
-    flagged = {"preset", "tune", *(() if as_string else FLAGS.keys() - in_strings)}
+    flagged = {"preset", "tune", *(() if as_string else FLAGS.keys() - encoder.in_strings)}
     own = {name: value for name, value in options.items() if name in flagged and value is not None}
     spelled = [Option(f"-{FLAGS[name]}", str(value)) for name, value in own.items()]
     if rest := {name: value for name, value in options.items() if name not in own}:

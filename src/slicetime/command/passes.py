@@ -34,8 +34,9 @@ def options_in_pass(options: Iterable[Option], number: int | None) -> list[Optio
 
 def for_the_first_pass(options: Mapping[str, object], encoder: Encoder) -> dict[str, object]:
     """Of these new x264 options, those that the passes must share, or that it has already."""
-    in_strings = options_in(f"{encoder.params}:{encoder.flags.get('x264opts', '')}")
-    return {n: v for n, v in options.items() if n not in ONLY_FOR_THE_SECOND or n in in_strings}
+    return {
+        n: v for n, v in options.items() if n not in ONLY_FOR_THE_SECOND or n in encoder.in_strings
+    }
 
 
 def logging_to(options: Iterable[Option], stem: Path) -> list[Option]:

@@ -119,7 +119,7 @@ class FfmpegJob(Job):
         piece = self.course.piece(start_s - float(lead / fps), lead + frames)
         ffmpeg, clips = subject.lossless(), []
         paths = subject.trials.paths(ffmpeg, stem.name)
-        places = [place for place, file in enumerate(ffmpeg.files) if not file.is_input]
+        places = ffmpeg.output_places
         for number, rung in zip(self._numbers, self.rungs, strict=True):
             video, first = subject.given.videos[number], round(lead * rung.fps / fps)
             own = range(first, first + max(1, round(frames * rung.fps / fps)))

@@ -69,7 +69,7 @@ class Trials:
         if piece and piece.seek_s:
             offset_s = piece.seek_s + max(each.offset_s for each in self.inputs)
             words += "-dts_delta_threshold", str(jump_allowed_s(offset_s))
-        places = [place for place, file in enumerate(ffmpeg.files) if not file.is_input]
+        places = ffmpeg.output_places
         for place, path in zip(places, self.paths(ffmpeg, stem), strict=True):
             file, log = ffmpeg.files[place], self.scratch / f"pass{place}"
             options = logging_to(self._kept(file.options, of_input=False), log)

@@ -78,7 +78,7 @@ def with_streams(ffmpeg: Ffmpeg, text: str) -> Ffmpeg:
     """The command's words cannot tell which streams are video. What ffmpeg prints can."""
     if not X264_STREAM.search(text):
         raise refusal("a command that does not encode with x264", "give it -c:v libx264")
-    places = [place for place, file in enumerate(ffmpeg.files) if not file.is_input]
+    places = ffmpeg.output_places
     streams = {}
     for number, place in enumerate(places):
         listed = text.partition(f"Output #{number},")[2]
