@@ -110,7 +110,7 @@ def test_the_example_phase(slicetime, two_frames):
     slicetime("plot", two_frames, "-o", "chart.svg", *plugin)
     chart = Path("chart.svg").read_text()
     assert ">turnaround: hand-over to collection<" in chart
-    assert "fill: #ee3377" in chart
+    assert "fill: #66cc33" in chart
 
 
 def test_the_example_metric(slicetime):

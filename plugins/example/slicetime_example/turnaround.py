@@ -8,5 +8,5 @@ def slicetime_phases() -> list[Phase]:
 
 @hookimpl
 def slicetime_pipelines() -> list[Pipeline]:
-    look = Look(colour="#EE3377", meaning="hand-over to collection")
+    look = Look(colour="#66CC33", meaning="hand-over to collection")
     return [Pipeline(name="mine", work="turnaround", looks={"turnaround": look})]
