@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,20 @@ def test_a_process_that_ends_at_any_read_is_one_encoder(monkeypatch, wait_flags)
         if not has_ended:
             break
     assert reads > 50
+
+
+def test_an_encode_that_is_over_in_a_moment_still_has_its_command():
+    words = ["ffmpeg", "-c", "read line", "-i", "in.mp4", "-ss", "100", "-c:v", "libx264", "o.mp4"]
+    with subprocess.Popen(words, executable="/bin/sh", stdin=subprocess.PIPE) as job:
+        wait_until(lambda: proc.command_of(job.pid) == words)
+        observer = Observer(job.pid, ["bash", "script.sh"])
+        observer.observe()
+        job.stdin.close()
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        namespace = Path("/proc/self/ns/pid").stat().st_ino
+        opened = (
+            f"# slicetime enc=1 build=164 pid={job.pid} pid_namespace={namespace} probe=threads"
+        )
+        lines = observer.observe(f"{opened}\n".encode()).decode()
+    assert "program=ffmpeg" in lines
+    assert "|-ss|100|" in lines

@@ -94,8 +94,8 @@ def test_a_verdict_on_hundreds_follows_only_a_few(slicetime, write, followed, mo
 
 
 def test_a_cause_seen_in_some_runs_counts_for_all(slicetime, write, monkeypatch):
-    monkeypatch.setattr("slicetime.model.command.LONGEST", 1)
-    monkeypatch.setattr("slicetime.model.command.OTHERS", 2)
+    monkeypatch.setattr("slicetime.model.many_runs.LONGEST", 1)
+    monkeypatch.setattr("slicetime.model.many_runs.OTHERS", 2)
     text = text_of(SAMPLES / "commands/seek_after_input.log.xz")
     path = write("".join(repeated(text, 7)))
     own = slicetime("diagnose", write(text, "one.log"), "--json").json["command"]["causes"][0]
@@ -105,8 +105,8 @@ def test_a_cause_seen_in_some_runs_counts_for_all(slicetime, write, monkeypatch)
 
 
 def test_a_run_that_was_passed_over_still_gets_its_cause(slicetime, write, monkeypatch):
-    monkeypatch.setattr("slicetime.model.command.LONGEST", 1)
-    monkeypatch.setattr("slicetime.model.command.OTHERS", 1)
+    monkeypatch.setattr("slicetime.model.many_runs.LONGEST", 1)
+    monkeypatch.setattr("slicetime.model.many_runs.OTHERS", 1)
     text = text_of(SAMPLES / "commands/looped_still.log.xz")
     alone = slicetime("diagnose", write(text, "one.log"), "--json").json
     runs = slicetime("diagnose", write("".join(repeated(text, 4))), "--json").json["runs"]
@@ -141,3 +141,18 @@ def test_a_rung_of_a_very_tall_ladder_does_not_blame_the_application(slicetime, 
             "it waits its turn among 3 encoders of one ffmpeg",
             [],
         )
+
+
+@pytest.mark.parametrize("name", ["cuts_in_turn", "cuts_two_at_once"])
+def test_the_slowest_jobs_are_so_by_their_whole_time_and_not_their_encodes(slicetime, name):
+    """Of forty short cuts, two seek late. Their encodes are the quickest of all."""
+    out = slicetime("diagnose", SAMPLES / f"commands/{name}.log.xz").out
+    rows = out.partition("culprit\n")[2].splitlines()
+    assert [row.endswith("late seek") for row in rows[:3]] == [True, True, False]
+
+
+def test_jobs_that_run_two_at_once_save_the_command_half_their_time(slicetime):
+    command = slicetime("diagnose", SAMPLES / "commands/cuts_two_at_once.log.xz", "--json").json
+    (cause,) = (each for each in command["command"]["causes"] if each["name"] == "late_seek")
+    # They take 4.0 and 3.4 s.
+    assert 3e6 < cause["time_us"] < 4.5e6

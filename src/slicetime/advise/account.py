@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from slicetime.advise.proposal import subject_of
 from slicetime.analysis.diagnosis import LEAST_US, limiting_run, notable_causes, time_of_all
 from slicetime.model.activity import activity_of
-from slicetime.model.command import LONGEST, STRETCHES, Cause, Command, examined_in, united
+from slicetime.model.command import STRETCHES, Cause, Command, examined_in, job_span, united
 from slicetime.model.diagnosis import Diagnosis, Remedy
+from slicetime.model.many_runs import LONGEST
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted, lasting
 from slicetime.x264.steady import steady_share
@@ -104,7 +105,12 @@ def account_of(results: Results) -> Account | None:
 
 def longest(runs: Sequence[Run]) -> list[Run]:
     """As many as are worth diagnosing for one verdict, in their order."""
-    return sorted(sorted(runs, key=lambda run: -run.wall_us)[:LONGEST], key=lambda r: r.number)
+
+    def length_us(run: Run) -> int:
+        start_us, end_us = job_span(origin_of(run).command, run)
+        return end_us - start_us
+
+    return sorted(sorted(runs, key=length_us, reverse=True)[:LONGEST], key=lambda run: run.number)
 
 
 def shares_of(command: Command) -> dict[str, Portion]:
@@ -160,16 +166,26 @@ def _unexplained_us(
     return rest_us if rest_us >= max(LONG_US, LARGE_SHARE * command.wall_us) else 0
 
 
+def _part_saved(runs: Sequence[Run], command: Command) -> float:
+    """Of the time that these runs save between them, the part that the command saves.
+
+    That is a third for three rungs of a ladder, and half where jobs run two at a time.
+    """
+    spans = [job_span(command, run) for run in command.runs]
+    in_turn = _length_us(spans) / max(1, _process_time_us(command.runs, command))
+    apart_us = sum(_length_us([job_span(command, run)]) for run in runs)
+    return in_turn * _process_time_us(runs, command) / apart_us if apart_us else 1
+
+
+def _process_time_us(runs: Sequence[Run], command: Command) -> int:
+    by_pid = defaultdict(list)
+    for run in runs:
+        by_pid[run.settings.get("pid")].append(job_span(command, run))
+    return sum(map(_length_us, by_pid.values()))
+
+
 def _length_us(spans: Iterable[tuple[int, int]]) -> int:
     return sum(end_us - start_us for start_us, end_us in united(spans))
-
-
-def _in_turn(runs: Sequence[Run]) -> float:
-    """1 for runs that follow each other, and a third for three at once."""
-    spans = [(run.start_us, run.start_us + run.wall_us) for run in runs]
-    return (
-        _length_us(spans) / sum(run.wall_us for run in runs) if any(r.wall_us for r in runs) else 1
-    )
 
 
 def _merged(causes: Sequence[Cause], command: Command) -> list[Cause]:
@@ -183,10 +199,9 @@ def _merged(causes: Sequence[Cause], command: Command) -> list[Cause]:
         summary, examined = first.summary, examined_in(command)
         if len(examined) < len(command.runs) and runs and all(run in examined for run in runs):
             summary += f", in {len(runs)} of the {len(examined)} runs that were looked at"
-            runs = list(command.runs)
         elif len(runs) > 1:
             summary += f", in each of {counted(len(runs), 'run')}"
-        time_us = time_of_all(alike, command) * _in_turn(runs)
+        time_us = time_of_all(alike, command) * _part_saved(runs, command)
         merged.append(replace(first, summary=summary, time_us=time_us))
     return sorted(merged, key=lambda cause: -cause.time_us)
 
@@ -203,9 +218,7 @@ def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
             gain, kind = remedy.gain or remedy.gain_at_most or 0, _kind_of(run)
             stands_for = max(1, all_us[kind] / max(1, diagnosed_us[kind]))
             saved_us += run.wall_us * gain / (1 + gain) * stands_for
-        saved_us *= _in_turn(
-            command.runs if len(results) < len(command.runs) else [r for r, _ in alike]
-        )
+        saved_us *= _part_saved([run for run, _ in alike], command)
         remedy = max(alike, key=lambda pair: pair[0].wall_us)[1]
         saves = "about" if remedy.gain else "at_most" if remedy.gain_at_most else "nothing"
         yield _Saving(remedy, saved_us, saves, AS_LISTED)

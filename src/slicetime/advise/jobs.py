@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from slicetime.advise.account import Account, Results, main_result
-from slicetime.analysis.diagnosis import notable_causes
-from slicetime.model.command import Command
+from slicetime.analysis.diagnosis import LEAST_US
+from slicetime.model.command import job_span
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
@@ -15,7 +15,7 @@ from slicetime.x264.steady import steady_span
 
 # Work outside x264 is a job's culprit from this share of the CPU time.
 LARGE_SHARE = 0.3
-X264_ITSELF, UNKNOWN = "x264 itself", "not known"
+X264_ITSELF, UNKNOWN, NOT_ENCODING = "x264 itself", "not known", "time without encoding"
 
 
 @dataclass(frozen=True)
@@ -44,33 +44,44 @@ def job_of_trace(
     if account and account.causes and account.finding == account.causes[0].summary:
         culprit = account.causes[0].name.replace("_", " ")
     elif account and account.finding and culprit in (X264_ITSELF, UNKNOWN):
-        culprit = "time without encoding"
+        culprit = NOT_ENCODING
     summary = account.summary if account else diagnosis.summary
     ending = origin_of(run).ending
     return Job(name, wall_us, start, run, culprit, summary, ending.trouble, ending.status is None)
 
 
-def job_of_run(run: Run, diagnosis: Diagnosis, command: Command | None, start: str) -> Job:
-    """The profile does not tell jobs apart, so it counts only for one that ran alone."""
-    others = (each for each in origin_of(run).runs if each is not run)
-    end_us = run.start_us + run.wall_us
-    is_alone = not any(
-        r.start_us < end_us and run.start_us < r.start_us + r.wall_us for r in others
-    )
-    culprit = _culprit(
-        diagnosis, command.uses(run.start_us, end_us) if command and is_alone else []
-    )
-    steady_start_us, steady_end_us = steady_span(run, (run.start_us, end_us))
-    if (
+def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
+    origin = origin_of(run)
+    start_us, end_us = job_span(origin.command, run)
+    encoding = run.start_us, run.start_us + run.wall_us
+    steady_start_us, steady_end_us = steady_span(run, encoding)
+    causes = [
+        c for c in origin.causes if c.run is run and c.time_us >= LARGE_SHARE * (end_us - start_us)
+    ]
+    if causes:
+        culprit = max(causes, key=lambda cause: cause.time_us).name.replace("_", " ")
+    elif end_us - start_us - run.wall_us >= max(LEAST_US, run.wall_us):
+        culprit = NOT_ENCODING
+    elif (
         2 * (steady_end_us - steady_start_us) < run.wall_us
         and diagnosis.bottleneck != "application"
     ):
         culprit = "too short to fill x264"
-    for cause in notable_causes(origin_of(run)):
-        if cause.run is run and cause.time_us >= LARGE_SHARE * run.wall_us:
-            culprit = cause.name.replace("_", " ")
+    else:
+        culprit = _culprit(diagnosis, _own_uses(run))
     failure = next(iter(diagnosis.failures or ()), None)
-    return Job(str(run.number), run.wall_us, start, run, culprit, diagnosis.summary, failure)
+    return Job(str(run.number), end_us - start_us, start, run, culprit, diagnosis.summary, failure)
+
+
+def _own_uses(run: Run) -> list[Use]:
+    """The profile does not tell jobs apart, so it counts only for one that ran alone."""
+    origin, end_us = origin_of(run), run.start_us + run.wall_us
+    others = (each for each in origin.runs if each is not run)
+    if any(
+        each.start_us < end_us and run.start_us < each.start_us + each.wall_us for each in others
+    ):
+        return []
+    return origin.command.uses(run.start_us, end_us) if origin.command else []
 
 
 def in_common(jobs: Sequence[Job]) -> Iterator[str]:

@@ -22,6 +22,7 @@ from slicetime.model.activity import (
 from slicetime.model.checks import check_text
 from slicetime.model.cpu_profile import Names, Spent, Use, names_of, table_of, uses_in, within
 from slicetime.model.diagnosis import Remedy
+from slicetime.model.many_runs import Span, job_spans, to_examine
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,8 +42,6 @@ TIMES = (*(kind for kind in STRETCHES if kind != "encoding"), "application", "en
 TIMED_OUT = 124
 STOPPED = (TIMED_OUT, 128 + signal.SIGINT, 128 + signal.SIGTERM, 255)
 IDLE_READS = ("read/pipe", "read/device")
-# Of very many runs, the longest are examined, and some of every length among the others.
-LONGEST, OTHERS = 16, 16
 
 
 @dataclass(frozen=True)
@@ -113,15 +112,12 @@ class Command:
         ]
 
     @cached_property
+    def _job_spans(self) -> dict[Run, Span]:
+        return job_spans(self.runs, self._ticks)
+
+    @cached_property
     def _examined(self) -> dict[Run, float]:
-        """The runs to look for causes in, each with how many times over it counts."""
-        runs = sorted(self.runs, key=lambda run: -run.wall_us)
-        rest = runs[LONGEST:]
-        step = max(1, len(rest) // OTHERS)
-        some = rest[step // 2 :: step]
-        weight = sum(run.wall_us for run in rest) / max(1, sum(run.wall_us for run in some))
-        weights = dict.fromkeys(runs[:LONGEST], 1.0) | dict.fromkeys(some, weight)
-        return {run: weights[run] for run in self.runs if run in weights}
+        return to_examine(self._job_spans)
 
     def span_of(self, run: Run) -> tuple[int, int]:
         """When it encoded. Samples begin a little late, and go on while an encoder hangs."""
@@ -256,8 +252,13 @@ class Cause:
 
 
 def examined_in(command: Command) -> dict[Run, float]:
-    """It is for slicetime's own modules, and no public name."""
+    """The runs to look for causes in. Like the next, it is no public name."""
     return command._examined
+
+
+def job_span(command: Command | None, run: Run) -> Span:
+    own = run.start_us, run.start_us + run.wall_us
+    return command._job_spans.get(run, own) if command else own
 
 
 def united(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from slicetime.advise.account import Account, Results, adds_news, main_result
 from slicetime.advise.jobs import in_common, job_of_run
 from slicetime.analysis.diagnosis import limiting_run
-from slicetime.model.command import STRETCHES
+from slicetime.model.command import STRETCHES, job_span
 from slicetime.output import diagnosis_text as run_text
 from slicetime.output.diagnosis_text import ON_ONE_SCREEN
 from slicetime.output.jobs_text import jobs_table
@@ -189,7 +189,7 @@ def _jobs_tables(results: Results, run_count: int, most: int) -> dict[str, str]:
     origin = origin_of(results[0][0])
     first_us = origin.command.start_us if origin.command else origin.runs[0].start_us
     jobs = [
-        job_of_run(run, diagnosis, origin.command, clock_time(run.start_us - first_us))
+        job_of_run(run, diagnosis, clock_time(job_span(origin.command, run)[0] - first_us))
         for run, diagnosis in results
     ]
     jobs.sort(key=lambda job: (not job.trouble, -job.wall_us))

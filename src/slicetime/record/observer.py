@@ -206,6 +206,11 @@ class Observer:
                 process.is_static = shown["probe"] == "pthread"
                 process.sampler.writes_spans = False
                 if not proc.has_memory(pid):
+                    # Its encode was over in a moment, but its command may have been seen before.
+                    if (seen := process.sampler.command) != list(self._command):
+                        settings = (
+                            command_settings(seen, "", shown, Path(f"/proc/{pid}/cwd")) or settings
+                        )
                     continue
                 load = own
                 # Under an emulator, the process sees other CPUs and clocks than the kernel does.

@@ -26,16 +26,17 @@ def causes_in(command: Command, runs: Sequence[Run]) -> list[Cause]:
     examined = examined_in(command)
     found = [cause for run in runs if run in examined for cause in _causes_in_run(command, run)]
     whole = [cause for cause_in in OF_THE_COMMAND if runs and (cause := cause_in(command, runs))]
-    return found + [cause for cause in whole if not _is_better_told(cause, found, command)]
+    return [*found, *filter(None, (_beyond(found, cause, command) for cause in whole))]
 
 
-def _is_better_told(general: Cause, of_runs: Sequence[Cause], command: Command) -> bool:
-    """Whether the runs' own causes account for most of a pause that it claims."""
-    for kind in set(general.explains).intersection(STRETCHES):
-        pause_us = sum(end - start for each, start, end in command.stretches if each == kind)
-        if 2 * time_of_all([c for c in of_runs if kind in c.explains], command) > pause_us:
-            return True
-    return False
+def _beyond(of_runs: Sequence[Cause], general: Cause, command: Command) -> Cause | None:
+    """Less the pauses that the runs' own causes account for. None if that is most of them."""
+    kinds = set(general.explains).intersection(STRETCHES)
+    pause_us = sum(end - start for kind, start, end in command.stretches if kind in kinds)
+    told_us = time_of_all([each for each in of_runs if kinds.intersection(each.explains)], command)
+    if 2 * told_us > pause_us:
+        return None
+    return replace(general, time_us=max(0, general.time_us - told_us))
 
 
 def causes_passed_over(run: Run) -> list[Cause]:

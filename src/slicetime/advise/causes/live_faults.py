@@ -16,7 +16,7 @@ LONGEST_GROUP_S, USUAL_GROUP_S = 10.5, 2
 
 @of_a_run
 def input_analysis(scene: Scene) -> Cause | None:
-    start_us, end_us = scene.command.pause_before(scene.run)
+    start_us, end_us = scene.before_first_picture
     fps = scene.setup.x264.fps
     if end_us - start_us < LONG_START_US or scene.setup.recording.program != "ffmpeg":
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from slicetime.model.activity import Process
-from slicetime.model.command import Cause, Command
+from slicetime.model.command import Cause, Command, job_span
 from slicetime.tracking.run import Run
 from slicetime.x264.measure.application_time import split_of
 from slicetime.x264.measure.samples import sampled_figures
@@ -54,6 +54,15 @@ class Scene:
     def process(self) -> Process | None:
         pid = self.setup.recording.pid
         return self.processes.get(int(pid)) if pid.isdecimal() else None
+
+    @property
+    def before_first_picture(self) -> tuple[int, int]:
+        """Beside other jobs, which leave no pause, that is from its own process's start."""
+        start_us, end_us = self.command.pause_before(self.run)
+        born_us = job_span(self.command, self.run)[0]
+        if start_us <= born_us <= end_us:
+            return start_us, end_us
+        return born_us, self.command.span_of(self.run)[0]
 
     @property
     def last_file(self) -> int:

@@ -16,7 +16,7 @@ PLAIN_CUT = Shape(inputs=names("mp4 mkv"), output_options=names("ss t to frames"
 @of_a_run
 def late_seek(scene: Scene) -> Cause | None:
     skipped_s = scene.setup.given.skipped_s
-    start_us, end_us = scene.command.pause_before(scene.run)
+    start_us, end_us = scene.before_first_picture
     process = scene.command.process_of(scene.run, start_us, end_us) if skipped_s >= 1 else None
     # A pipe cannot seek, and a live source has to be waited for.
     if not process or "read/pipe" in process.doing or process.cpus < 0.3:
