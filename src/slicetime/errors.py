@@ -7,3 +7,7 @@ class SlicetimeError(Exception):
 
 class SlicetimeWarning(UserWarning):
     """Something was left out, and the rest went on."""
+
+
+class NoRecordsError(SlicetimeError):
+    """The input could be read, and holds no record."""

@@ -150,3 +150,10 @@ def test_the_page_has_the_chart(slicetime, tmp_path):
     assert re.search(
         r'class="cpu-use".*title="yadif \d+% of all', (tmp_path / "a.html").read_text(), re.S
     )
+
+
+def test_a_small_cause_comes_after_the_filter_that_takes_most_of_the_time(slicetime):
+    path = SAMPLES / "commands/short_seek_slow_filter.log.xz"
+    command = slicetime("diagnose", path, "--json").json["command"]
+    assert "unsharp takes 70%" in command["summary"]
+    assert [remedy["change"].split()[0] for remedy in command["remedies"]] == ["Scale", "Seek"]

@@ -56,6 +56,14 @@ def test_a_probe_of_the_version_leaves_no_trace():
     assert not traces()
 
 
+def test_a_job_that_fails_before_its_first_picture_is_in_the_table(slicetime):
+    broken = "-f lavfi -i testsrc2=s=320x240 -vf no_such_filter -c:v libx264 -f null -"
+    for _ in range(2):
+        assert run([*WRAP, ffmpeg("shared"), *broken.split()])[0]
+    assert len(traces()) == 2
+    assert "2 failed before x264 got a picture" in slicetime("diagnose", "jobs").out
+
+
 def test_a_command_that_is_not_there_fails_as_in_a_shell():
     assert run([*WRAP, "./gone"]) == (127, b"", b"./gone: No such file or directory\n")
 

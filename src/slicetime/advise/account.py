@@ -23,7 +23,7 @@ ALIKE_IN = ("program", "resolution", "threads", "sliced_threads", "subme", "ref"
 # What is just worthwhile for a run stays so for a command that is mostly that run.
 LEAST_GAIN = 0.8 * Remedy.WORTHWHILE
 # The order of remedies. A run's own stay in the order that its diagnosis gave them.
-CAUSE, SYMPTOM, AS_LISTED = range(3)
+CAUSE, SYMPTOM, AS_LISTED, MINOR = range(4)
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,9 @@ def account_of(results: Results) -> Account | None:
     is_steady = 2 * steady_share(command) * shares["encoding"].us > command.wall_us
 
     finding = None
-    if causes and causes[0].time_us >= _unexplained_us(causes, idle, shares[idle], command):
-        finding = causes[0].summary
+    major = [cause for cause in causes if not _is_minor(cause, results, command)]
+    if major and major[0].time_us >= _unexplained_us(causes, idle, shares[idle], command):
+        finding = major[0].summary
     elif not is_steady and shares[idle].us >= max(LEAST_US, LARGE_SHARE * command.wall_us):
         finding = (
             f"{lasting(shares[idle].us)} ({shares[idle].us / command.wall_us:.0%}) pass "
@@ -148,13 +149,25 @@ def _savings(
     results: Results, command: Command, causes: Sequence[Cause], idle: str, portion: Portion
 ) -> list[_Saving]:
     """Best first. `idle` is the kind of stretch without encoding that has the largest `portion`."""
-    savings = [_Saving(c.remedy, c.time_us, c.saves, CAUSE) for c in causes]
+    savings = [
+        _Saving(c.remedy, c.time_us, c.saves, MINOR if _is_minor(c, results, command) else CAUSE)
+        for c in causes
+    ]
     taken = {subject_of(each.remedy) for each in causes}
     savings += (s for s in _savings_in_runs(results, command) if subject_of(s.remedy) not in taken)
     if _unexplained_us(causes, idle, portion, command):
         change = f"Shorten the time {STRETCHES[idle]}, in which {portion.activity}"
         savings.append(_Saving(Remedy(change=change), portion.us, "at_most", SYMPTOM))
     return sorted(savings, key=lambda each: (each.rank, -each.us * (each.rank != AS_LISTED)))
+
+
+def _is_minor(cause: Cause, results: Results, command: Command) -> bool:
+    """A short pause, where most of the command's time is x264's wait for pictures."""
+    run, diagnosis = main_result(results)
+    is_pause = bool(cause.explains) and set(cause.explains) <= set(STRETCHES)
+    is_short = cause.saves != "nothing" and cause.time_us < LARGE_SHARE * command.wall_us
+    waiting_us = run.wall_us * diagnosis.shares.get("application", 0)
+    return is_pause and is_short and bool(diagnosis.remedies) and 2 * waiting_us > command.wall_us
 
 
 def _unexplained_us(
@@ -221,7 +234,10 @@ def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
         saved_us *= _part_saved([run for run, _ in alike], command)
         remedy = max(alike, key=lambda pair: pair[0].wall_us)[1]
         saves = "about" if remedy.gain else "at_most" if remedy.gain_at_most else "nothing"
-        yield _Saving(remedy, saved_us, saves, AS_LISTED)
+        # What a few of many jobs need, such as less latency, is no advice on the whole command.
+        is_rare = sum(run.wall_us for run, _ in alike) < LARGE_SHARE * command.wall_us
+        if saves != "nothing" or not (is_rare and len(command.runs) > LONGEST):
+            yield _Saving(remedy, saved_us, saves, AS_LISTED)
 
 
 def _kind_of(run: Run) -> tuple[str | None, ...]:

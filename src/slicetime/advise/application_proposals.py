@@ -42,6 +42,8 @@ def application_remedy(split: Split, setup: Setup) -> Remedy | None:
         return DELIVER_THE_FORMAT
     if part == "video_filters" and given.filter_names - set(NO_WORK) == {"scale"}:
         return quicker_scaling(setup) or GENERAL[part]
+    if part == "video_filters" and given.output_has("s") and not given.filter_names:
+        return None
     if part == "decode" and given.inputs_with_few_threads:
         return more_decoder_threads(setup)
     return GENERAL.get(part)

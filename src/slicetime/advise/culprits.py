@@ -14,6 +14,9 @@ from slicetime.x264.measure.application_time import Split
 LEAST_SHARE, LEAST_OF_LARGEST, MOST_NAMES = 0.02, 1 / 8, 6
 # x264 waits for work, and not for a source, if the work fills this much of a CPU while it waits.
 FILLS_THE_WAIT = 0.6
+# Among more jobs than these, the whole command's shares say nothing of one job, and the profile's
+# readings are too far apart for one that is shorter than this.
+FEW_JOBS, LEAST_PROFILED_US = 3, 500_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Culprit:
     """One kind of work. Filters of one name count together."""
 
     uses: Sequence[Use]
-    """With their shares of the whole command, as the profile's table shows them."""
+    """With their shares as the profile's table shows them, or for one of many jobs, of its time."""
     cpus: float
     """What it used while the run encoded."""
 
@@ -41,14 +44,21 @@ class Suspects:
 
     every: Sequence[Culprit] = ()
     process: Process | None = None
+    is_too_short: bool = False
+    """Whether there is a profile, which cannot tell this run from those around it."""
 
     @staticmethod
     def of(run: Run) -> "Suspects":
         command = origin_of(run).command
         if not command or not (process := command.process_of(run, *command.span_of(run))):
             return Suspects()
-        whole = {(each.process, each.kind, each.name): each for each in command.uses()}
-        own = [use for use in command.uses(*command.span_of(run)) if use.process == process.name]
+        during = command.uses(*command.span_of(run))
+        is_one_of_many = len({each.settings.get("pid") for each in command.runs}) > FEW_JOBS
+        if is_one_of_many and run.wall_us < LEAST_PROFILED_US:
+            return Suspects(is_too_short=bool(during))
+        shown = during if is_one_of_many else command.uses()
+        whole = {(each.process, each.kind, each.name): each for each in shown}
+        own = [use for use in during if use.process == process.name]
         alike = defaultdict[tuple[str, str], list[Use]](list)
         for use in own:
             alike[use.kind, use.plain_name].append(use)

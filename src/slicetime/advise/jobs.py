@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from slicetime.advise.account import Account, Results, main_result
+from slicetime.advise.causes import causes_passed_over
+from slicetime.advise.culprits import LEAST_PROFILED_US
 from slicetime.analysis.diagnosis import LEAST_US
-from slicetime.model.command import job_span
+from slicetime.model.command import Cause, job_span
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
@@ -16,6 +18,7 @@ from slicetime.x264.steady import steady_span
 # Work outside x264 is a job's culprit from this share of the CPU time.
 LARGE_SHARE = 0.3
 X264_ITSELF, UNKNOWN, NOT_ENCODING = "x264 itself", "not known", "time without encoding"
+NO_PICTURE = "it ended before x264 got a picture"
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ def job_of_trace(
 ) -> Job:
     run, diagnosis = main_result(results)
     wall_us = took_us or (account.command.wall_us if account else run.wall_us)
-    culprit = _culprit(diagnosis, account.command.uses() if account else [])
+    uses = (
+        account.command.uses() if account and account.command.wall_us >= LEAST_PROFILED_US else []
+    )
+    culprit = _culprit(diagnosis, uses)
     if account and account.causes and account.finding == account.causes[0].summary:
         culprit = account.causes[0].name.replace("_", " ")
     elif account and account.finding and culprit in (X264_ITSELF, UNKNOWN):
@@ -55,11 +61,8 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     start_us, end_us = job_span(origin.command, run)
     encoding = run.start_us, run.start_us + run.wall_us
     steady_start_us, steady_end_us = steady_span(run, encoding)
-    causes = [
-        c for c in origin.causes if c.run is run and c.time_us >= LARGE_SHARE * (end_us - start_us)
-    ]
-    if causes:
-        culprit = max(causes, key=lambda cause: cause.time_us).name.replace("_", " ")
+    if causes := causes_of_job(run):
+        culprit = causes[0].name.replace("_", " ")
     elif end_us - start_us - run.wall_us >= max(LEAST_US, run.wall_us):
         culprit = NOT_ENCODING
     elif (
@@ -73,6 +76,15 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     return Job(str(run.number), end_us - start_us, start, run, culprit, diagnosis.summary, failure)
 
 
+def causes_of_job(run: Run) -> list[Cause]:
+    """Those that take much of its own time, if little of the command's. The costliest first."""
+    origin = origin_of(run)
+    start_us, end_us = job_span(origin.command, run)
+    own = [*(cause for cause in origin.causes if cause.run is run), *causes_passed_over(run)]
+    least_us = max(LEAST_US, LARGE_SHARE * (end_us - start_us))
+    return sorted((c for c in own if c.time_us >= least_us), key=lambda cause: -cause.time_us)
+
+
 def _own_uses(run: Run) -> list[Use]:
     """The profile does not tell jobs apart, so it counts only for one that ran alone."""
     origin, end_us = origin_of(run), run.start_us + run.wall_us
@@ -81,7 +93,11 @@ def _own_uses(run: Run) -> list[Use]:
         each.start_us < end_us and run.start_us < each.start_us + each.wall_us for each in others
     ):
         return []
-    return origin.command.uses(run.start_us, end_us) if origin.command else []
+    return (
+        origin.command.uses(run.start_us, end_us)
+        if origin.command and run.wall_us >= LEAST_PROFILED_US
+        else []
+    )
 
 
 def in_common(jobs: Sequence[Job]) -> Iterator[str]:
@@ -100,6 +116,9 @@ def in_common(jobs: Sequence[Job]) -> Iterator[str]:
 
 
 def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
+    live = diagnosis.details.get("live")
+    if isinstance(live, dict) and live["paced"] and diagnosis.bottleneck == "application":
+        return "a live or paced input"
     outside = Counter[str]()
     for use in uses:
         if not use.is_x264 and use.kind != "unknown":

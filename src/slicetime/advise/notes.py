@@ -19,6 +19,7 @@ NO_PROFILE = (
     "This recording has no profile, so it cannot name the slow filter, codec or function. "
     "'slicetime record' takes one of a command that it starts, and with --pid --profile."
 )
+TOO_SHORT = "This encode is too short for the profile to name its filters. Record it by itself."
 # With this share of the CPU time unnamed, the names that a verdict gives may miss the culprit.
 MUCH_UNNAMED = 0.25
 IN_PARALLEL = (
@@ -67,7 +68,7 @@ def _on_blind_spots(case: Case) -> Iterator[str]:
         return
     unnamed = [each for each in case.suspects.every if each.uses[0].kind == "unknown"]
     if _computes(case) and not case.suspects.every:
-        yield NO_PROFILE
+        yield TOO_SHORT if case.suspects.is_too_short else NO_PROFILE
     elif _computes(case) and unnamed and unnamed[0].share >= MUCH_UNNAMED:
         why = unnamed[0].uses[0].detail
         yield f"{unnamed[0].share:.0%} of the CPU time could not be named{': ' * bool(why)}{why}."
@@ -103,7 +104,7 @@ def _on_application(case: Case) -> Iterator[str]:
     figures = case.figures
     if case.is_paced:
         # That is a word on the whole command, which any cause would contradict.
-        if not (case.causes or case.copy):
+        if not (case.causes or case.copy or (case.live and case.live.failures)):
             yield (
                 "Nothing needs to change for a live source. To encode a file at full speed, "
                 "take away the pacing (ffmpeg: -re)."

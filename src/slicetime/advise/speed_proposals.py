@@ -33,7 +33,7 @@ def speed_proposals(
         found = simulated_proposals(case.model, case.bottleneck, others_top_fps())
     else:
         found = list(_unsimulated(case))
-    if not case.cause_of("application"):
+    if not (case.cause_of("application") or case.suspects.is_too_short):
         found += _outside_x264(case)
     if case.copy:
         found.append(case.copy)

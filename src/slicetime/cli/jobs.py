@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from slicetime.advise.account import account_of, longest
-from slicetime.advise.jobs import Job, job_of_trace
+from slicetime.advise.jobs import NO_PICTURE, Job, job_of_trace
 from slicetime.analysis.diagnosis import Question, diagnosis_of
 from slicetime.cli import console
-from slicetime.errors import SlicetimeError
+from slicetime.errors import NoRecordsError, SlicetimeError
 from slicetime.record.job_folder import start_of
 from slicetime.trace import Trace
 
@@ -39,9 +39,8 @@ def jobs_in(
         warnings.simplefilter("ignore")
         for number, path in enumerate(paths):
             (has_failed, took_us), start = endings[path], start_of(path)
-            job = Job(
-                str(path), took_us or 0, f"{start.astimezone():%b %d %H:%M:%S}" if start else ""
-            )
+            began = f"{start.astimezone():%b %d %H:%M:%S}" if start else ""
+            job = Job(str(path), took_us or 0, began)
             if every or has_failed or number < MOST_DIAGNOSED or not took_us:
                 report(number, path.name)
                 job = _diagnosed(job, trace_of(path), asked)
@@ -62,6 +61,9 @@ def _diagnosed(job: Job, trace: Trace, asked: Question) -> Job:
         results = [
             (run, diagnosis_of(run, replace(asked, brief=True))) for run in longest(trace.runs)
         ]
+    except NoRecordsError as error:
+        # Only the recorder's own lines give a length.
+        return replace(job, trouble=NO_PICTURE if job.wall_us else str(error))
     except SlicetimeError as error:
         return replace(job, trouble=str(error))
     return job_of_trace(job.name, job.start, job.wall_us, results, account_of(results))

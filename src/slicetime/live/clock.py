@@ -13,8 +13,6 @@ from slicetime.model.live import Timing
 from slicetime.tracking.run import Run, origin_of, tables_of
 
 UNKNOWN = "unknown"
-# The statuses of `timeout`, of SIGINT and SIGTERM, and of ffmpeg after either.
-ASKED_TO_END, ENDING_US = (124, 130, 143, 255), 3_000_000
 
 
 def timing_of(part: Run, fps: float | None = None) -> Timing:
@@ -34,18 +32,6 @@ def open_until_us(run: Run) -> int:
     return max(
         0 if run.pipeline.work else run.start_us + run.wall_us, int(seen_us) if is_known else 0
     )
-
-
-def death_of(run: Run) -> str:
-    """Nothing for a clean end, one that was asked for, or one long after this encoder's."""
-    command = origin_of(run).command
-    if not (command and command.status) or command.status in ASKED_TO_END:
-        return ""
-    if command.end_us > max(open_until_us(run), run.start_us + run.wall_us) + ENDING_US:
-        return ""
-    if command.status in range(129, 160):
-        return f"the command was killed by signal {command.status - 128}"
-    return f"the command ended with status {command.status}"
 
 
 class Moments:

@@ -5,10 +5,11 @@ import polars as pl
 
 from slicetime.arrays import Floats, Mask
 from slicetime.live.clock import Moments
+from slicetime.live.start_up import START_UP_PAUSE_US
 
 # A source's clock may be this much slower than the trace's, as 29.97 fps is than 30.
 DRIFT = 0.002
-WORST_FRAMES = 5
+FIRST_FRAMES, WORST_FRAMES = 4, 5
 
 
 class Playout:
@@ -32,6 +33,9 @@ class Playout:
         for given_us in [t_us for t_us in self.dropped_before_us if t_us <= times_us[-1]]:
             lost = self.dropped_before_us.pop(given_us)
             excess_us[np.searchsorted(times_us, given_us)] -= lost * period_us
+        # A player begins once the first few frames are there.
+        starting = slice(max(0, FIRST_FRAMES - self.frames))
+        excess_us[starting] = np.where(gaps_us < START_UP_PAUSE_US, 0, excess_us)[starting]
         backlogs_us = backlog(excess_us, self._backlog_us)[1:]
         late = backlogs_us > period_us
         bursts = [end - first + (0 if first else self._burst) for first, end in stretches(late)]

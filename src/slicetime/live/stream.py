@@ -10,7 +10,8 @@ import polars as pl
 
 from slicetime.arrays import Floats
 from slicetime.live import pts
-from slicetime.live.clock import Moments, death_of, earlier_pictures, open_until_us, timing_of
+from slicetime.live.clock import Moments, earlier_pictures, open_until_us, timing_of
+from slicetime.live.endings import death_of
 from slicetime.live.playout import DRIFT, Playout, backlog, stretches
 from slicetime.live.stalls import Stall, StallFinder, is_anothers_turn
 from slicetime.live.start_up import RECENT_CALLS, START_UP_PAUSE_US
@@ -61,7 +62,7 @@ class Stream:
         """The latency of each frame of the latest part."""
         self.pts_per_frame: float | None = None
         self.death = ""
-        """How the command ended, if nobody asked it to."""
+        """How it ended, if nobody asked it to."""
         self.playout = Playout(1e6 / (fps or 1))
         self._finder = StallFinder(fps, [t_us for _, t_us in earlier])
         self._earlier, self._on_time_us, self._is_flushed = list(earlier), start_us, False
@@ -89,7 +90,7 @@ class Stream:
         for part in run.parts():
             stream.feed(moments := Moments(part))
         stream.end(open_until_us(run), moments)
-        stream.death = death_of(run)
+        stream.death = death_of(run, paced=stream.timing.paced)
         if not stream.fps:
             stream.stalls = [
                 s for s in stream.stalls if not is_anothers_turn(run, s.start_us, s.end_us)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from slicetime.advise.account import Account, Results, adds_news, main_result
-from slicetime.advise.jobs import in_common, job_of_run
+from slicetime.advise.jobs import causes_of_job, in_common, job_of_run
 from slicetime.analysis.diagnosis import limiting_run
 from slicetime.model.command import STRETCHES, job_span
 from slicetime.output import diagnosis_text as run_text
@@ -52,14 +52,18 @@ def _screen(results: Results, account: Account | None, run_count: int) -> list[s
     if account and (account.leads or run_count > MAX_IN_FULL):
         if account.finding and not adds_news(diagnosis, account):
             opening, bodies = [], {}
-        opening = [
-            f"the command: {headline(account)}",
-            *_causes(account, account.finding),
-            *opening,
-        ]
+        causes = _causes(account, account.finding)
+        findings = [*causes, *opening] if account.finding else [*opening, *causes]
+        opening = [f"the command: {headline(account)}", *findings]
         bodies[REMEDIES] = run_text.remedies_text(account.remedies, account.command, details=False)
         if account.shares["encoding"].us < MOSTLY * account.command.wall_us:
             bodies[STRETCHES_TITLE] = table(stretch_rows(account, notable=True), left=(0, 3))
+    if not account and (
+        own := [c for c in causes_of_job(run) if c.summary not in diagnosis.summary]
+    ):
+        opening.insert(1, printable(f"cause: {own[0].summary}"))
+        remedies = [own[0].remedy, *diagnosis.remedies]
+        bodies[REMEDIES] = run_text.remedies_text(remedies, run, details=False)
     if account:
         bodies |= _profile(account, SCREEN_ROWS)
     if run_count > 1:
@@ -100,7 +104,7 @@ def _in_full(results: Results, account: Account | None, run_count: int) -> list[
 
 def _causes(account: Account, first: str | None) -> list[str]:
     summaries = dict.fromkeys(filter(None, [first, *(cause.summary for cause in account.causes)]))
-    return [printable(f"{'also' if n else 'cause'}: {text}") for n, text in enumerate(summaries)]
+    return [printable(f"{'cause' if text == first else 'also'}: {text}") for text in summaries]
 
 
 def _profile(account: Account, most: int | None) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slicetime.advise.jobs import Job, in_common
+from slicetime.advise.jobs import NO_PICTURE, Job, in_common
 from slicetime.output.diagnosis_text import bullets, sections
 from slicetime.output.text import MISSING, duration, number, printable, table
 from slicetime.words import counted
@@ -12,20 +12,25 @@ SCREEN_ROWS, LONGEST_CULPRIT = 20, 70
 
 def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
     """`jobs` come slowest first."""
-    unread = [f"{each.name}: {each.trouble}" for each in jobs if each.trouble and not each.run]
+    without_run = [each for each in jobs if each.trouble and not each.run]
+    unread = [f"{job.name}: {job.trouble}" for job in without_run if job.trouble != NO_PICTURE]
+    failed = [job.name for job in without_run if job.trouble == NO_PICTURE]
     seen = [each for each in jobs if each.run]
     shown = [
         each for place, each in enumerate(seen) if details or place < SCREEN_ROWS or each.trouble
     ]
-    title = f"the {len(seen)} slowest" if len(seen) + len(unread) < len(jobs) else "they"
+    title = f"the {len(seen)} slowest" if len(seen) + len(without_run) < len(jobs) else "they"
     bodies = {
         f"what {title} have in common": bullets(in_common(jobs)),
+        f"{len(failed):,} failed before x264 got a picture": bullets(
+            failed if details else failed[:SCREEN_ROWS]
+        ),
         "could not be read": bullets(unread),
     }
     closing = [
         f"For one job in full: slicetime diagnose {printable(each.name)}" for each in seen[:1]
     ]
-    if len(shown) + len(unread) < len(jobs):
+    if len(shown) + len(without_run) < len(jobs):
         closing.append("--details lists them all.")
     heading = f"{counted(len(jobs) - len(unread), 'job')}, slowest first:"
     return "\n\n".join([f"{heading}\n{jobs_table(shown)}", *sections(bodies), "\n".join(closing)])
@@ -56,7 +61,7 @@ def job_entry(job: Job) -> dict[str, object]:
         "path": job.name,
         "start": job.start or None,
         "pid": job.run and job.run.settings.get("pid"),
-        "wall_us": job.wall_us if job.run else None,
+        "wall_us": job.wall_us or None,
         "fps": job.run and job.run.fps,
         "culprit": job.culprit or None,
         "summary": job.summary,

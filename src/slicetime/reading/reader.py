@@ -12,7 +12,7 @@ import polars as pl
 
 from slicetime import limits
 from slicetime.damage import Damage, Flaw
-from slicetime.errors import SlicetimeError
+from slicetime.errors import NoRecordsError
 from slicetime.reading.chunks import CHUNK_BYTES, read_chunks
 from slicetime.reading.events import Vocabulary
 from slicetime.reading.parser import Parsed, Parser, TimeUnit
@@ -61,7 +61,7 @@ class Reader:
                     yield from self._read(source, pool)
                     self._line += 1
         if not self._record_count:
-            raise SlicetimeError(self._why_empty())
+            raise NoRecordsError(self._why_empty())
 
     def place(self, line: int) -> str:
         """A line of the stream, as the user would look it up."""

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from slicetime import proc
+from slicetime.command.programs import uses_x264
 from slicetime.record import job_folder, launch
 from slicetime.record.lines import CUT, now_us
 from slicetime.record.observer import Observer
@@ -19,6 +20,9 @@ from slicetime.record.sink import Sink
 
 # Linux 6.15 and later tell any holder of a pidfd how its process ended.
 PIDFD_GET_INFO, PIDFD_INFO_EXIT, PIDFD_INFO = 0xC040FF0B, 8, struct.Struct("Q52xi")
+ASKS_FOR_HELP = frozenset(
+    {"-h", "--help", "--fullhelp", "--longhelp", "-version", "--version", "-V"}
+)
 
 
 def accompany(
@@ -52,7 +56,7 @@ def accompany(
                 was_running=True,
             )
             answer(probe.environment())
-            for text in _texts(job, ended, started_us, probe, observer):
+            for text in _texts(job, command, ended, started_us, probe, observer):
                 if not job_folder.has_room(folder):
                     sink.write(CUT if sink.started else b"")
                     warn("tracing stopped, as the disk is nearly full")
@@ -63,7 +67,12 @@ def accompany(
 
 
 def _texts(
-    job: int, ended: int, started_us: int, probe: launch.Probe, observer: Observer
+    job: int,
+    command: Sequence[str],
+    ended: int,
+    started_us: int,
+    probe: launch.Probe,
+    observer: Observer,
 ) -> Iterator[bytes]:
     pause_s = observer.pause_s / 2
     while not select.select([ended], [], [], pause_s)[0]:
@@ -76,6 +85,13 @@ def _texts(
     yield observer.close(
         whole=not probe.gave_up, ending=ending | {"took_us": ended_us - started_us}
     )
+    if not observer.encoder_count and status != 0 and _is_an_encode(command):
+        # It has no record, but the table of jobs must not lack one that failed.
+        yield "".join(observer.unwritten).encode()
+
+
+def _is_an_encode(command: Sequence[str]) -> bool:
+    return uses_x264(command) and not ASKS_FOR_HELP.intersection(command)
 
 
 def _status_of(job: int, ended: int) -> int | None:

@@ -128,6 +128,9 @@ class Observer:
                 lines += self._totals(process, final=False) if is_due else ()
             elif pid in left or last:
                 lines += self._finish(self._processes.pop(pid))
+                if whole and not (process.is_static or proc.is_running(pid)):
+                    left_open = sorted(set(process.probed) - self._closed)
+                    lines += (settings_line(each, {"left_open": 1}) for each in left_open)
                 closed |= {*process.probed, *process.announced} if whole else set()
         lines += (settings_line(encoder, {"whole": 1}) for encoder in sorted(closed))
         if is_due:

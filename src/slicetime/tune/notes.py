@@ -110,7 +110,7 @@ def _on_settings(tuner: Tuner, findings: Findings, choice: Candidate | None) -> 
     if not tuner.goal.wants_settings:
         return
     if kept := [f"{name}={asked[name]}" for name in STEPS if name in asked]:
-        yield f"Your own {', '.join(kept)} override any preset, unless a row's settings name them."
+        yield f"Whatever the preset, your own {', '.join(kept)} will stay, unless a row names it."
     if setup.threads:
         yield "The thread counts are the simulator's, and use CPUs that your command leaves idle."
     if why := setup.why_no_threads:

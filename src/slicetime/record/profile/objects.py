@@ -164,7 +164,9 @@ class Objects:
         return "" if media or min(width, height) <= 0 else f"{width}x{height}"
 
     def _codec(self, address: int, its_class: _Class) -> Work | None:
-        if not (name := self._text(self._word(self._word(address + 16)))):
+        name = self._text(self._word(self._word(address + 16)))
+        # Freed memory may point at any class by now, and only a codec's name is in lower case.
+        if not name or name != name.lower():
             return None
         detail = AUDIO if self._word(address + 8) >> 32 == MEDIA_AUDIO else ""
         private = self._class_of(self._word(address + 32))

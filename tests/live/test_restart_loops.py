@@ -1,0 +1,33 @@
+"""A loop's own exit status says nothing of the stream that it keeps starting."""
+
+from support import SAMPLES
+
+LOOP = SAMPLES / "commands/live_crash_loop.log.xz"
+
+
+def test_each_crash_fails_the_check(slicetime):
+    outcome = slicetime("diagnose", LOOP, "--check")
+    assert (outcome.status, outcome.err.count("ffmpeg crashed or was killed")) == (1, 4)
+    assert outcome.err.count("began again after") == 3
+    assert "Nothing needs to change" not in outcome.out
+
+
+def test_like_streams_have_one_culprit(slicetime):
+    assert "a live or paced input: 4 of 4 jobs" in slicetime("diagnose", LOOP).out
+
+
+def test_a_slow_first_frame_makes_no_later_one_late(slicetime):
+    runs = slicetime("diagnose", LOOP, "--json").json["runs"]
+    assert [run["live"]["late_frames"] for run in runs] == [0] * 4
+
+
+def test_a_stream_that_never_comes_back_fails_the_check(slicetime):
+    outcome = slicetime("diagnose", SAMPLES / "commands/live_source_gone.log.xz", "--check")
+    assert outcome.status == 1
+    assert "off the air for the command's last 11.01 s" in outcome.err
+
+
+def test_one_paced_job_in_a_batch_is_no_stream(slicetime):
+    out = slicetime("diagnose", SAMPLES / "commands/batch_with_a_paced_job.log.xz").out
+    assert "a live or paced input: 1 of 16" in out
+    assert [text for text in ("off the air", "latency", "slow video filter") if text in out] == []
