@@ -37,7 +37,7 @@ def opened(slicetime, browser, monkeypatch):
     context, faults = browser.new_context(), []
     monkeypatch.setattr(overview, "PREDICTED_CPUS", (8,))
 
-    def open_report(*arguments, width=1280):
+    def open_report(*arguments, width=1280, at=""):
         outcome = slicetime("report", *arguments, "-o", "report.html")
         assert outcome.status == 0, outcome.err
         page = context.new_page()
@@ -47,7 +47,7 @@ def opened(slicetime, browser, monkeypatch):
         page.on(
             "request", lambda request: request.url.startswith("http") and faults.append(request)
         )
-        page.goto(Path("report.html").absolute().as_uri())
+        page.goto(Path("report.html").absolute().as_uri() + at)
         expect(page.locator(STATUS)).to_contain_text(" ms")
         return page
 
@@ -338,9 +338,7 @@ def test_the_longest_phase_is_a_bar_that_the_frame_has(opened, trace, phase, mea
 
 
 def test_zooming_at_the_end_of_a_long_frame_stays_there(opened):
-    page = opened(FROZEN)
-    page.goto(f"{page.url.partition('#')[0]}#frame=61&from=5300000&to=5700000")
-    page.reload()
+    page = opened(FROZEN, at="#frame=61&from=5300000&to=5700000")
     expect(page.locator(SELECTION)).to_contain_text("frame 61")
     start, length = window_after(page, lambda: page.locator(".chart").press("+"))
     assert start + length / 2 == pytest.approx(5500, abs=1)
@@ -371,9 +369,7 @@ def test_the_longest_phase_is_the_longest_bar():
 
 
 def test_a_frames_own_times_are_within_its_life(opened):
-    page = opened(PREDICTED / "veryfast_8_on_8.log.xz")
-    page.goto(f"{page.url.partition('#')[0]}#frame=0")
-    page.reload()
+    page = opened(PREDICTED / "veryfast_8_on_8.log.xz", at="#frame=0")
     expect(page.locator(SELECTION)).to_contain_text("before it prolog_cp")
     life, own = (
         [float(ms) for ms in re.findall(r"(?<!up to )\b([\d.]+) ms", text)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 # A single-threaded encoder uses the short spellings.
 SLICE_START = ("slice_start", "start")
 SLICE_STOP = ("slice_stop", "stop")
+AFTER_HAND_OVER = ("join?", "encode_empty")
 HAND_OVERS = ("thread_create", "join?", "join.")
 # The phases that may be open when a trace ends.
 EDGES = {

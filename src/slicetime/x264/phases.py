@@ -1,9 +1,11 @@
 """The phases of an x264 encode."""
 
 from slicetime.model.phase import Phase
-from slicetime.x264.events import SLICE_START, SLICE_STOP
+from slicetime.x264.events import AFTER_HAND_OVER, SLICE_START, SLICE_STOP
 
 RETURNS = ("encode_stop", "encode_empty")
+# A call that has no frame for a worker only hands its picture to the lookahead.
+HANDED_ON = ("prolog_cp", "thread_create")
 PHASES = [
     Phase(name="slice", start=SLICE_START, stop=SLICE_STOP, match="queue"),
     Phase(name="prolog_cp", start="encode_start", stop="prolog_cp", match="latest"),
@@ -53,10 +55,10 @@ PHASES = [
     ),
     Phase(
         name="before_join",
-        start="thread_create",
-        stop=("join?", "encode_empty"),
+        start=HANDED_ON,
+        stop=AFTER_HAND_OVER,
         match="latest",
-        only_if=("encode_start", "<=", "thread_create"),
+        only_if=("encode_start", "<=", HANDED_ON),
         optional=True,
     ),
     Phase(name="join_wait", start="join?", stop="join."),

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from slicetime.tracking.run import Run
-from slicetime.x264.events import EDGES, HAND_OVERS, caller_activities
+from slicetime.x264.events import AFTER_HAND_OVER, EDGES, HAND_OVERS, caller_activities
 
 # A long run's totals come from this many stretches of this many records.
 STRETCHES, STRETCH_RECORDS = 12, 8000
@@ -100,6 +100,9 @@ class _Walk:
         working: dict[tuple[int, int | None], _Slice] = {}
         waiting_since_us: dict[int, int] = {}
         for event, frame, t_us, tid, awaited, kind in rows:
+            if event in AFTER_HAND_OVER and self._caller and self._caller[-1].phase == "prolog_rc":
+                # It had no frame to dispatch, and so no rate control either.
+                self._caller[-1] = self._caller[-1]._replace(phase="before_join")
             if event in phase_after:
                 self._caller.append(Link(phase_after[event], frame, tid, t_us, t_us))
             if kind == "B":
