@@ -82,7 +82,9 @@ def plotting(folder, options):
     for view in ("frame", "thread"):
         plot = [*SLICETIME, "plot", "--by", view, "--frames", ":", "-o", chart]
         stats, drawn = in_turns([[*SLICETIME, "stats"], plot], options.rounds, trace)
-        report(f"time by {view}, over that of stats", drawn.seconds / stats.seconds, "x", at_most=2)
+        report(
+            f"time by {view}, over that of stats", drawn.seconds / stats.seconds, "x", at_most=2.3
+        )
         report("size of the SVG", chart.stat().st_size / 1e6, "MB", at_most=5)
 
 

@@ -61,7 +61,7 @@ def test_a_job_that_fails_before_its_first_picture_is_in_the_table(slicetime):
     for _ in range(2):
         assert run([*WRAP, ffmpeg("shared"), *broken.split()])[0]
     assert len(traces()) == 2
-    assert "2 failed before x264 got a picture" in slicetime("diagnose", "jobs").out
+    assert "2 without an encode" in slicetime("diagnose", "jobs").out
 
 
 def test_a_command_that_is_not_there_fails_as_in_a_shell():

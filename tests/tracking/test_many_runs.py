@@ -160,6 +160,6 @@ def test_jobs_that_run_two_at_once_save_the_command_half_their_time(slicetime):
 
 def test_one_job_has_its_own_cause_and_not_the_scripts_shares(slicetime):
     out = slicetime("diagnose", SAMPLES / "commands/cuts_in_turn.log.xz", "--run", 7).out
-    assert "cause: ffmpeg decodes 100 s" in out
+    assert "above all, ffmpeg decodes 100 s" in out
     assert "1. Seek before the input" in out
     assert "of the CPU time" not in out

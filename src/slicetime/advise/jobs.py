@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
@@ -18,7 +18,6 @@ from slicetime.x264.steady import steady_span
 # Work outside x264 is a job's culprit from this share of the CPU time.
 LARGE_SHARE = 0.3
 X264_ITSELF, UNKNOWN, NOT_ENCODING = "x264 itself", "not known", "time without encoding"
-NO_PICTURE = "it ended before x264 got a picture"
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,10 @@ def job_of_trace(
 ) -> Job:
     run, diagnosis = main_result(results)
     wall_us = took_us or (account.command.wall_us if account else run.wall_us)
-    uses = (
-        account.command.uses() if account and account.command.wall_us >= LEAST_PROFILED_US else []
-    )
-    culprit = _culprit(diagnosis, uses)
-    if account and account.causes and account.finding == account.causes[0].summary:
-        culprit = account.causes[0].name.replace("_", " ")
+    is_profiled = account and account.command.wall_us >= LEAST_PROFILED_US
+    culprit = _culprit(diagnosis, account.command.uses() if account and is_profiled else [])
+    if account and (leading := [c for c in account.causes if c.summary == account.finding]):
+        culprit = leading[0].name.replace("_", " ")
     elif account and account.finding and culprit in (X264_ITSELF, UNKNOWN):
         culprit = NOT_ENCODING
     summary = account.summary if account else diagnosis.summary
@@ -61,7 +58,7 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     start_us, end_us = job_span(origin.command, run)
     encoding = run.start_us, run.start_us + run.wall_us
     steady_start_us, steady_end_us = steady_span(run, encoding)
-    if causes := causes_of_job(run):
+    if causes := _causes_of_job(run):
         culprit = causes[0].name.replace("_", " ")
     elif end_us - start_us - run.wall_us >= max(LEAST_US, run.wall_us):
         culprit = NOT_ENCODING
@@ -76,7 +73,16 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     return Job(str(run.number), end_us - start_us, start, run, culprit, diagnosis.summary, failure)
 
 
-def causes_of_job(run: Run) -> list[Cause]:
+def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
+    """For one run of several, where no account of the command tells what it wasted."""
+    for cause in _causes_of_job(run):
+        if cause.summary not in diagnosis.summary:
+            summary = f"{diagnosis.summary}; above all, {cause.summary}"
+            return replace(diagnosis, summary=summary, remedies=[cause.remedy, *diagnosis.remedies])
+    return diagnosis
+
+
+def _causes_of_job(run: Run) -> list[Cause]:
     """Those that take much of its own time, if little of the command's. The costliest first."""
     origin = origin_of(run)
     start_us, end_us = job_span(origin.command, run)
@@ -87,17 +93,13 @@ def causes_of_job(run: Run) -> list[Cause]:
 
 def _own_uses(run: Run) -> list[Use]:
     """The profile does not tell jobs apart, so it counts only for one that ran alone."""
-    origin, end_us = origin_of(run), run.start_us + run.wall_us
-    others = (each for each in origin.runs if each is not run)
-    if any(
-        each.start_us < end_us and run.start_us < each.start_us + each.wall_us for each in others
-    ):
+    command, end_us = origin_of(run).command, run.start_us + run.wall_us
+    if not command or run.wall_us < LEAST_PROFILED_US:
         return []
-    return (
-        origin.command.uses(run.start_us, end_us)
-        if origin.command and run.wall_us >= LEAST_PROFILED_US
-        else []
+    beside = (
+        r for r in command.runs if r.start_us < end_us and run.start_us < r.start_us + r.wall_us
     )
+    return command.uses(run.start_us, end_us) if all(each is run for each in beside) else []
 
 
 def in_common(jobs: Sequence[Job]) -> Iterator[str]:

@@ -39,6 +39,7 @@ def diagnose(
 ) -> None:
     """Say where a command's time went, what limits it, and what to change."""
     from slicetime.advise.account import account_of, longest
+    from slicetime.advise.jobs import with_own_cause
     from slicetime.analysis.diagnosis import Question, check_failures, diagnosis_of, limiting_run
     from slicetime.output.account_text import account_json, report_text
     from slicetime.output.diagnosis_text import diagnosis_json, job_json
@@ -57,7 +58,10 @@ def diagnose(
     results = [
         (each, diagnosis_of(each, asked)) for each in (chosen if wants_all else longest(chosen))
     ]
-    account = account_of(results) if len(chosen) == len(traces.runs) else None
+    if len(chosen) == len(traces.runs):
+        account = account_of(results)
+    else:
+        account, results = None, [(each, with_own_cause(each, found)) for each, found in results]
     if json:
         job = limiting_run(results)
         runs = [diagnosis_json(*result) for result in results]

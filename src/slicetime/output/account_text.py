@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from slicetime.advise.account import Account, Results, adds_news, main_result
-from slicetime.advise.jobs import causes_of_job, in_common, job_of_run
+from slicetime.advise.jobs import in_common, job_of_run
 from slicetime.analysis.diagnosis import limiting_run
 from slicetime.model.command import STRETCHES, job_span
 from slicetime.output import diagnosis_text as run_text
@@ -58,12 +58,6 @@ def _screen(results: Results, account: Account | None, run_count: int) -> list[s
         bodies[REMEDIES] = run_text.remedies_text(account.remedies, account.command, details=False)
         if account.shares["encoding"].us < MOSTLY * account.command.wall_us:
             bodies[STRETCHES_TITLE] = table(stretch_rows(account, notable=True), left=(0, 3))
-    if not account and (
-        own := [c for c in causes_of_job(run) if c.summary not in diagnosis.summary]
-    ):
-        opening.insert(1, printable(f"cause: {own[0].summary}"))
-        remedies = [own[0].remedy, *diagnosis.remedies]
-        bodies[REMEDIES] = run_text.remedies_text(remedies, run, details=False)
     if account:
         bodies |= _profile(account, SCREEN_ROWS)
     if run_count > 1:

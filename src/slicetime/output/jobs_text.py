@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slicetime.advise.jobs import NO_PICTURE, Job, in_common
+from slicetime.advise.jobs import Job, in_common
 from slicetime.output.diagnosis_text import bullets, sections
 from slicetime.output.text import MISSING, duration, number, printable, table
 from slicetime.words import counted
@@ -13,8 +13,8 @@ SCREEN_ROWS, LONGEST_CULPRIT = 20, 70
 def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
     """`jobs` come slowest first."""
     without_run = [each for each in jobs if each.trouble and not each.run]
-    unread = [f"{job.name}: {job.trouble}" for job in without_run if job.trouble != NO_PICTURE]
-    failed = [job.name for job in without_run if job.trouble == NO_PICTURE]
+    unread = [f"{job.name}: {job.trouble}" for job in without_run if not job.wall_us]
+    unseen = [f"{job.name}: {job.trouble}" for job in without_run if job.wall_us]
     seen = [each for each in jobs if each.run]
     shown = [
         each for place, each in enumerate(seen) if details or place < SCREEN_ROWS or each.trouble
@@ -22,9 +22,7 @@ def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
     title = f"the {len(seen)} slowest" if len(seen) + len(without_run) < len(jobs) else "they"
     bodies = {
         f"what {title} have in common": bullets(in_common(jobs)),
-        f"{len(failed):,} failed before x264 got a picture": bullets(
-            failed if details else failed[:SCREEN_ROWS]
-        ),
+        f"{len(unseen):,} without an encode": bullets(unseen[: None if details else SCREEN_ROWS]),
         "could not be read": bullets(unread),
     }
     closing = [
