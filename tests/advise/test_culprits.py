@@ -157,3 +157,8 @@ def test_a_small_cause_comes_after_the_filter_that_takes_most_of_the_time(slicet
     command = slicetime("diagnose", path, "--json").json["command"]
     assert "unsharp takes 70%" in command["summary"]
     assert [remedy["change"].split()[0] for remedy in command["remedies"]] == ["Scale", "Seek"]
+
+
+def test_work_that_was_not_seen_to_take_a_cpu_is_no_culprit(slicetime):
+    found = slicetime("diagnose", SAMPLES / "commands/ends_between_readings.log.xz", "--json").json
+    assert "of the CPU time" not in found["runs"][0]["summary"]

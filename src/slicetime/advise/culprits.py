@@ -98,7 +98,9 @@ class Suspects:
 
 def notable(culprits: Sequence[Culprit]) -> list[Culprit]:
     least_cpus = LEAST_OF_LARGEST * max((each.cpus for each in culprits), default=0)
-    found = [each for each in culprits if each.cpus >= least_cpus and each.share >= LEAST_SHARE]
+    # A process that ends between two readings may show no CPU time at all.
+    seen = (each for each in culprits if each.cpus and each.share >= LEAST_SHARE)
+    found = [each for each in seen if each.cpus >= least_cpus]
     return sorted(found[:MOST_NAMES], key=lambda each: -each.share)
 
 
