@@ -7,7 +7,15 @@ from dataclasses import dataclass, replace
 from slicetime.advise.proposal import subject_of
 from slicetime.analysis.diagnosis import LEAST_US, limiting_run, notable_causes, time_of_all
 from slicetime.model.activity import activity_of
-from slicetime.model.command import STRETCHES, Cause, Command, examined_in, job_span, united
+from slicetime.model.command import (
+    STRETCHES,
+    Cause,
+    Command,
+    examined_in,
+    job_length_us,
+    job_span,
+    united,
+)
 from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.model.many_runs import LONGEST
 from slicetime.tracking.run import Run, origin_of
@@ -106,12 +114,8 @@ def account_of(results: Results) -> Account | None:
 
 def longest(runs: Sequence[Run]) -> list[Run]:
     """As many as are worth diagnosing for one verdict, in their order."""
-
-    def length_us(run: Run) -> int:
-        start_us, end_us = job_span(origin_of(run).command, run)
-        return end_us - start_us
-
-    return sorted(sorted(runs, key=length_us, reverse=True)[:LONGEST], key=lambda run: run.number)
+    slowest = sorted(runs, key=lambda run: -job_length_us(origin_of(run).command, run))
+    return sorted(slowest[:LONGEST], key=lambda run: run.number)
 
 
 def shares_of(command: Command) -> dict[str, Portion]:
@@ -186,7 +190,7 @@ def _part_saved(runs: Sequence[Run], command: Command) -> float:
     """
     spans = [job_span(command, run) for run in command.runs]
     in_turn = _length_us(spans) / max(1, _process_time_us(command.runs, command))
-    apart_us = sum(_length_us([job_span(command, run)]) for run in runs)
+    apart_us = sum(job_length_us(command, run) for run in runs)
     return in_turn * _process_time_us(runs, command) / apart_us if apart_us else 1
 
 

@@ -8,7 +8,7 @@ from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
 from slicetime.analysis.diagnosis import LEAST_US
-from slicetime.model.command import Cause, job_span
+from slicetime.model.command import Cause, job_length_us
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
@@ -54,13 +54,12 @@ def job_of_trace(
 
 
 def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
-    origin = origin_of(run)
-    start_us, end_us = job_span(origin.command, run)
+    length_us = job_length_us(origin_of(run).command, run)
     encoding = run.start_us, run.start_us + run.wall_us
     steady_start_us, steady_end_us = steady_span(run, encoding)
     if causes := _causes_of_job(run):
         culprit = causes[0].name.replace("_", " ")
-    elif end_us - start_us - run.wall_us >= max(LEAST_US, run.wall_us):
+    elif length_us - run.wall_us >= max(LEAST_US, run.wall_us):
         culprit = NOT_ENCODING
     elif (
         2 * (steady_end_us - steady_start_us) < run.wall_us
@@ -70,7 +69,7 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     else:
         culprit = _culprit(diagnosis, _own_uses(run))
     failure = next(iter(diagnosis.failures or ()), None)
-    return Job(str(run.number), end_us - start_us, start, run, culprit, diagnosis.summary, failure)
+    return Job(str(run.number), length_us, start, run, culprit, diagnosis.summary, failure)
 
 
 def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
@@ -85,9 +84,8 @@ def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
 def _causes_of_job(run: Run) -> list[Cause]:
     """Those that take much of its own time, if little of the command's. The costliest first."""
     origin = origin_of(run)
-    start_us, end_us = job_span(origin.command, run)
     own = [*(cause for cause in origin.causes if cause.run is run), *causes_passed_over(run)]
-    least_us = max(LEAST_US, LARGE_SHARE * (end_us - start_us))
+    least_us = max(LEAST_US, LARGE_SHARE * job_length_us(origin.command, run))
     return sorted((c for c in own if c.time_us >= least_us), key=lambda cause: -cause.time_us)
 
 

@@ -2,12 +2,10 @@
 
 from slicetime.live.clock import open_until_us
 from slicetime.model.activity import BUSY
-from slicetime.model.command import Command
+from slicetime.model.command import STOPPED, Command
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import lasting
 
-# The statuses of `timeout`, of SIGINT and SIGTERM, and of ffmpeg after either.
-ASKED_TO_END = (124, 130, 143, 255)
 # A command that ends within this time of an encoder has ended with it.
 ENDING_US = 3_000_000
 # The next run is the same stream's if it has these settings in common with it.
@@ -21,7 +19,7 @@ def death_of(run: Run, *, paced: bool) -> str:
     end_us = max(open_until_us(run), run.start_us + run.wall_us)
     pause = _off_the_air(run, command) if paced else ""
     if command.status and command.end_us <= end_us + ENDING_US and not pause:
-        if command.status in ASKED_TO_END:
+        if command.status in STOPPED:
             return ""
         if command.status in range(129, 160):
             return f"the command was killed by signal {command.status - 128}"

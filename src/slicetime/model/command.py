@@ -252,13 +252,18 @@ class Cause:
 
 
 def examined_in(command: Command) -> dict[Run, float]:
-    """The runs to look for causes in. Like the next, it is no public name."""
+    """The runs to look for causes in. Like the next two, it is no public name."""
     return command._examined
 
 
 def job_span(command: Command | None, run: Run) -> Span:
     own = run.start_us, run.start_us + run.wall_us
     return command._job_spans.get(run, own) if command else own
+
+
+def job_length_us(command: Command | None, run: Run) -> int:
+    start_us, end_us = job_span(command, run)
+    return end_us - start_us
 
 
 def united(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
