@@ -1,6 +1,8 @@
 """Static builds, running processes, and the work around x264."""
 
+import ctypes
 import os
+import struct
 import subprocess
 import sys
 import time
@@ -10,8 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from recording import ENCODE, needs_linux, recorded
+from recording import ENCODE, compiled, needs_linux, recorded
 from slicetime import diagnose, load, load_runs, predict
+from slicetime.record.compiler import SOURCES
 from support import SLICETIME, ffmpeg, program, wait_until
 
 pytestmark = needs_linux
@@ -138,6 +141,17 @@ def test_the_pthread_only_probe_sees_every_frame_and_changes_none(clip, params):
     assert (run.settings["resolution"], run.settings["fps"]) == ("320x240", "25/1")
     assert run.events["pictures"].count() == 30
     assert predict(run, 8, 4)["threads"].to_list() in ([4], [3])
+
+
+@pytest.mark.parametrize("heap", [0x7F4E_6800_0000, 0x7FD2_0000_0000])
+def test_a_static_x264_shows_its_frame_rate_wherever_its_memory_lies(heap):
+    parameters, text = bytearray(1200), ctypes.create_string_buffer(100)
+    struct.pack_into("11I", parameters, 4 * 224, 0, 0, 1, 0, 1, 0, 30000, 1001, 1, 90000, 1)
+    # One heap in 64 begins at a multiple of 4 GB, so that its pointers look like small numbers.
+    struct.pack_into("3Q", parameters, 4 * 254, heap + 0x1EC0, heap + 0x2D60, heap + 0x4B40)
+    library = ctypes.CDLL(compiled(SOURCES / "frame_rate.c", "rate.so", "-shared", "-fPIC"))
+    library.print_frame_rate(text, ctypes.c_size_t(len(text)), bytes(parameters))
+    assert text.value == b" fps=30000/1001 timebase=1/90000"
 
 
 def test_without_a_compiler_it_samples(slicetime):

@@ -166,6 +166,9 @@ void begin_call(const struct role *, struct encoder *, const char *fields);
 void end_call(bool returned_frame, const char *fields);
 void print_helpers(char *fields, const struct encoder *);
 
+/* frame_rate.c */
+void print_frame_rate(char *text, size_t room, const unsigned *parameters);
+
 /* settings.c */
 void write_settings(struct encoder *, const char *options);
 

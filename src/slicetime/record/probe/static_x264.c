@@ -57,21 +57,6 @@ struct encoder *static_owner(struct encoder *opening, void *argument, const pthr
     return pool->queued.capacity > 1 ? new_encoder() : NULL;
 }
 
-/* The frame rate follows six small flags. Its place differs by build, so it must be unmistakable. */
-static void print_frame_rate(char *text, size_t room, const unsigned *parameters)
-{
-    const unsigned *found = NULL;
-    int matches = 0;
-    for (const unsigned *at = parameters + 150; at < parameters + 280; at++) {
-        bool flags = (at[-6] | at[-5] | at[-4] | at[-2] | at[-1]) <= 1 && at[-3] < 32;
-        bool rate = at[0] > 1 && at[1] && at[0] / at[1] <= 1000 && at[2] && at[3] >= at[2];
-        if (flags && rate && ++matches)
-            found = at;
-    }
-    if (matches == 1)
-        snprintf(text, room, " fps=%u/%u timebase=%u/%u", found[0], found[1], found[2], found[3]);
-}
-
 /* A job's argument begins with the public parameters, of which these come first. */
 static void announce_size(struct encoder *encoder)
 {
