@@ -10,8 +10,6 @@ from benchmarks import editing, long_runs, predicting, profiling, recording, tun
 from benchmarks.measure import MISSED, SLICETIME, cost, in_turns, make_input, report
 
 LINES, FEWER_LINES = 10_000_000, 2_000_000
-# A tenth under the least that has been measured, as the ratios vary that much between runs.
-SUMMARY_FLOOR, STATS_FLOOR = 4.2, 2.1
 
 
 def reading(folder, options):
@@ -30,16 +28,10 @@ def reading(folder, options):
         for perl in original:
             report("the script", perl.seconds, "s")
             report(
-                "summary's speed over the script's",
-                perl.seconds / summary.seconds,
-                "x",
-                at_least=SUMMARY_FLOOR,
+                "summary's speed over the script's", perl.seconds / summary.seconds, "x", at_least=5
             )
             report(
-                "stats' speed over the script's",
-                perl.seconds / stats.seconds,
-                "x",
-                at_least=STATS_FLOOR,
+                "stats' speed over the script's", perl.seconds / stats.seconds, "x", at_least=2.5
             )
         report("summary's memory", summary.megabytes, "MB", at_most=350)
         growth = summary.megabytes / shorter.megabytes
@@ -82,9 +74,7 @@ def plotting(folder, options):
     for view in ("frame", "thread"):
         plot = [*SLICETIME, "plot", "--by", view, "--frames", ":", "-o", chart]
         stats, drawn = in_turns([[*SLICETIME, "stats"], plot], options.rounds, trace)
-        report(
-            f"time by {view}, over that of stats", drawn.seconds / stats.seconds, "x", at_most=2.3
-        )
+        report(f"time by {view}, over that of stats", drawn.seconds / stats.seconds, "x", at_most=2)
         report("size of the SVG", chart.stat().st_size / 1e6, "MB", at_most=5)
 
 

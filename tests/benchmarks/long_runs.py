@@ -16,9 +16,7 @@ def long_runs(folder, options):
     if options.script:
         summary, perl = in_turns([SLICETIME, ["perl", options.script]], options.rounds, trace)
         report("the script", perl.seconds, "s")
-        report(
-            "summary's speed over the script's", perl.seconds / summary.seconds, "x", at_least=3.4
-        )
+        report("summary's speed over the script's", perl.seconds / summary.seconds, "x", at_least=4)
         report(f"summary, in {summary.seconds:.1f} s", summary.megabytes, "MB", at_most=350)
     commands = {
         "stats": [],

@@ -1,6 +1,7 @@
 """A stretch of a run's records and samples, in memory or on disk."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from slicetime.tracking.spill import Spill, Spilled
 RECORDS = ""
 # A row takes about this much while tables are built from it.
 ROW_BYTES = 250
+# Unpacking a table keeps one CPU busy.
+READERS = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Part:
     def table(self, name: str) -> pl.DataFrame:
         found = self.tables[name]
         return found.read() if isinstance(found, Spilled) else found
+
+    def column(self, table: str, name: str) -> pl.Series:
+        """Unpacking one column takes a fifth of the time of its table."""
+        found = self.tables[table]
+        return (found.read([name]) if isinstance(found, Spilled) else found)[name]
 
     def spilled(self, spill: Spill) -> Self:
         tables = {
@@ -61,7 +69,9 @@ def joined(parts: Sequence[Part], frames: range | None = None) -> Part:
     wanted = None if frames is None else pl.col("frame").is_between(frames.start, frames.stop - 1)
     inside = [part for part in parts if frames is None or part.frames.start in frames]
     check_room(sum(sum(part.heights.values()) for part in inside) // 2)
-    tables = {name: table_of(parts, name, wanted) for name in parts[0].tables}
+    with ThreadPoolExecutor(READERS) as pool:
+        reading = {name: pool.submit(table_of, parts, name, wanted) for name in parts[0].tables}
+    tables = {name: each.result() for name, each in reading.items()}
     return Part(
         tables=tables,
         heights={name: table.height for name, table in tables.items()},

@@ -17,10 +17,10 @@ class Spilled:
     spill: "Spill"
     place: slice
 
-    def read(self) -> pl.DataFrame:
+    def read(self, columns: list[str] | None = None) -> pl.DataFrame:
         # Unlike a seek, a map is safe beside other threads and forked children.
         with mmap.mmap(self.spill.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return pl.read_ipc_stream(content[self.place])
+            return pl.read_ipc_stream(content[self.place], columns=columns)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process gets the table itself."""

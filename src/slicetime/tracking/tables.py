@@ -47,7 +47,7 @@ class Tables:
     def durations(self, phase: str) -> pl.Series:
         if not self.count(phase):
             return pl.Series(dtype=pl.Int64)
-        return table_of(self.parts, phase)["duration_us"]
+        return pl.concat(part.column(phase, "duration_us").cast(pl.Int64) for part in self.parts)
 
     def events(self) -> pl.DataFrame:
         records = self.records
