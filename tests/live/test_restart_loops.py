@@ -1,6 +1,10 @@
 """A loop's own exit status says nothing of the stream that it keeps starting."""
 
-from support import SAMPLES
+import re
+import subprocess
+
+from slicetime import load_runs
+from support import SAMPLES, SLICETIME
 
 LOOP = SAMPLES / "commands/live_crash_loop.log.xz"
 
@@ -31,3 +35,10 @@ def test_one_paced_job_in_a_batch_is_no_stream(slicetime):
     out = slicetime("diagnose", SAMPLES / "commands/batch_with_a_paced_job.log.xz").out
     assert "a live or paced input: 1 of 16" in out
     assert [text for text in ("off the air", "latency", "slow video filter") if text in out] == []
+
+
+def test_watch_gives_restarts_on_one_clock():
+    starts_us = [run.start_us for run in load_runs(LOOP)]
+    out = subprocess.check_output([*SLICETIME, "watch"], input=LOOP.read_bytes()).decode()
+    shown = re.findall(r"([\d.]+) s +run \d +restarted", out.rpartition("fps so far")[2])
+    assert shown == [f"{(each - starts_us[0]) / 1e6:.1f}" for each in starts_us[:0:-1]]

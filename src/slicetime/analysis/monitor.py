@@ -37,7 +37,7 @@ UNJUDGED = Diagnosis(bottleneck="unknown", summary="")
 class Status:
     run: Run
     began_us: int
-    """On the trace's clock. Its incidents count from then."""
+    """After the stream's first encoder. Its incidents count from then."""
     state: str
     """`running`, `frozen` or `ended`."""
     fps: float | None
@@ -110,7 +110,7 @@ class Monitor:
         )
         self._judged_us, self._was_failing = self.run.end_us, self._keeps_up() is False
 
-    def status(self, read_s: float, every_us: int) -> Status:
+    def status(self, read_s: float, every_us: int, first_us: int) -> Status:
         stream, (fps, latency) = self._stream, self._speed(every_us)
         assert stream
         found = (*self._diagnosis.incidents, *findings.incidents(stream)[-INCIDENTS:])
@@ -119,7 +119,7 @@ class Monitor:
         sees_frames = bool(self.run.pipeline.work) or self._last_call_us is not None
         status = Status(
             run=self._latest,
-            began_us=self.run.start_us or 0,
+            began_us=(self.run.start_us or 0) - first_us,
             state="ended" if self._has_ended else "running",
             fps=fps,
             latency=latency,

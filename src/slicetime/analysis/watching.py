@@ -1,5 +1,6 @@
 """The state of each encoder of a growing trace, by the wall clock."""
 
+import sys
 import time
 from collections.abc import Iterable, Iterator
 
@@ -29,8 +30,11 @@ def statuses(
     due_s, restarts = time.monotonic() + every_s, Restarts()
     # All that was written before `read_s` has been read. Time after that is ours, and no silence.
     read_s = listening_s = time.monotonic()
+    first_us = sys.maxsize
 
     def now(*, ended: bool) -> list[Status]:
+        nonlocal first_us
+        first_us = min([first_us, *(run.start_us or 0 for run in monitors)])
         newest_us = max((each.run.start_us or 0 for each in monitors.values()), default=0)
         for run, each in list(monitors.items()):
             if each.silent_us(read_s) > FORGOTTEN_US and run.end_us < newest_us:
@@ -41,7 +45,7 @@ def statuses(
         for place, each in enumerate(sorted(monitors.values(), key=lambda each: each.urgency)):
             if ended or not place or time.monotonic() < until_s:
                 each.judge()
-        found = [each.status(read_s, round(every_s * 1e6)) for each in monitors.values()]
+        found = [each.status(read_s, round(every_s * 1e6), first_us) for each in monitors.values()]
         return restarts.added_to(found, list(monitors))
 
     for steps in batches:

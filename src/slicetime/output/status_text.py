@@ -21,11 +21,13 @@ def screen(title: str, statuses: Sequence[Status], width: int, height: int) -> s
         lines = [
             f"{line:<{used}}{chart}".rstrip() for line, chart in zip(lines, charts, strict=True)
         ]
-    began_us = {status.run.number: status.began_us for status in statuses}
-    incidents = [(each, status.run.number) for status in statuses for each in status.incidents]
-    incidents.sort(key=lambda pair: pair[0].t_us + began_us[pair[1]], reverse=True)
-    latest = incidents[: max(1, height - len(lines) - 5)]
-    rows = [[clock_time(each.t_us), f"run {number}", each.text] for each, number in latest]
+    incidents = [
+        (status.began_us + each.t_us, status.run.number, each.text)
+        for status in statuses
+        for each in status.incidents
+    ]
+    latest = sorted(incidents, reverse=True)[: max(1, height - len(lines) - 5)]
+    rows = [[clock_time(t_us), f"run {number}", text] for t_us, number, text in latest]
     below = (
         ["latest incidents:", *table(rows, left=(1, 2)).splitlines()] if rows else ["no incidents"]
     )
