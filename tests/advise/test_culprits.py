@@ -162,3 +162,11 @@ def test_a_small_cause_comes_after_the_filter_that_takes_most_of_the_time(slicet
 def test_work_that_was_not_seen_to_take_a_cpu_is_no_culprit(slicetime):
     found = slicetime("diagnose", SAMPLES / "commands/ends_between_readings.log.xz", "--json").json
     assert "of the CPU time" not in found["runs"][0]["summary"]
+
+
+@pytest.mark.parametrize(("option", "is_told"), [("-s|640x360", False), ("-vf|hqdn3d", True)])
+def test_without_a_profile_only_a_filter_that_was_given_is_to_be_dropped(screen, option, is_told):
+    unprofiled = r"(?m)^# slicetime enc=command .* spent=.*\n", ""
+    command = r"given_command=\S+", f"given_command=-i|_.ts|{option}|-c:v|libx264|_.mp4"
+    out = screen("yadif_1080i", *unprofiled, *command)
+    assert ("Drop or lighten the slow video filter" in out) == is_told

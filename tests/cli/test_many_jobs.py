@@ -61,3 +61,15 @@ def test_the_encodes_of_a_script_get_the_same_table(slicetime):
     out = slicetime("diagnose", SAMPLES / "commands/many_short_encodes.log.xz").out
     assert "run  start" in " ".join(out.split()).replace("run start", "run  start")
     assert "have in common" in out
+
+
+def test_jobs_that_had_to_share_the_cpus_are_told_from_those_that_had_them(
+    slicetime, folder, write
+):
+    assert "queued" not in slicetime("diagnose", folder).out
+    write(text_of(SAMPLES / "cases/decoding_beside_busy_loops.log.xz"), "jobs/contended.log")
+    jobs = slicetime("diagnose", folder, "--json").json["jobs"]
+    (got,) = (each["cpus_used"] for each in jobs if "contended" in each["path"])
+    assert got == 1.16
+    told = "1 of them queued for CPUs behind other work, and typically got 1.2"
+    assert told in slicetime("diagnose", folder).out

@@ -1,5 +1,6 @@
 """Many encodes side by side: each one's culprit in a few words, and what they have in common."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted
+from slicetime.x264.settings import MachineLoad, Setup
 from slicetime.x264.steady import steady_span
 
 # Work outside x264 is a job's culprit from this share of the CPU time.
@@ -35,6 +37,10 @@ class Job:
     """How it failed, or why its trace cannot be read."""
     is_unfinished: bool = False
     """Whether its trace lacks its exit status."""
+
+    @property
+    def load(self) -> MachineLoad:
+        return Setup.of(self.run.settings if self.run else {}).machine
 
 
 def job_of_trace(
@@ -109,6 +115,9 @@ def in_common(jobs: Sequence[Job]) -> Iterator[str]:
         count = sum(each.culprit == culprit for each in seen)
         share = us / max(1, times_us.total())
         yield f"{culprit}: {count} of {counted(len(seen), 'job')}, with {share:.0%} of their time"
+    if got := [load.cpu_used for job in seen if (load := job.load).is_starved and load.cpu_used]:
+        usual = statistics.median(got)
+        yield f"{len(got)} of them queued for CPUs behind other work, and typically got {usual:.1f}"
     if failed := sum(bool(each.trouble) for each in seen):
         yield f"{failed} of them did not end well"
     if unseen := sum(each.is_unfinished for each in seen):

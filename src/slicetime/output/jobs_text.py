@@ -35,7 +35,7 @@ def folder_text(jobs: Sequence[Job], *, details: bool) -> str:
 
 
 def jobs_table(jobs: Sequence[Job], *, numbered: bool = False) -> str:
-    rows = [["start", "pid", "length", "size", "fps", "culprit"], *map(_row, jobs)]
+    rows = [["start", "pid", "length", "size", "fps", "CPUs", "culprit"], *map(_row, jobs)]
     if numbered:
         names = ["run", *(job.name for job in jobs)]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
@@ -50,6 +50,7 @@ def _row(job: Job) -> list[str]:
         duration(job.wall_us),
         job.run.settings.get("resolution", MISSING),
         number(job.run.fps),
+        MISSING if job.load.cpu_used is None else f"{job.load.cpu_used:.1f}",
         printable("; ".join(filter(None, [job.culprit, job.trouble])), LONGEST_CULPRIT),
     ]
 
@@ -61,6 +62,7 @@ def job_entry(job: Job) -> dict[str, object]:
         "pid": job.run and job.run.settings.get("pid"),
         "wall_us": job.wall_us or None,
         "fps": job.run and job.run.fps,
+        "cpus_used": job.load.cpu_used,
         "culprit": job.culprit or None,
         "summary": job.summary,
         "trouble": job.trouble,
