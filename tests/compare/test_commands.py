@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,12 @@ def test_a_failed_baseline_is_no_baseline(slicetime, write):
 def test_a_trace_without_its_command_says_what_was_not_compared(slicetime):
     found = slicetime("compare", RECORDED / "cpu.log", RECORDED / "cpu.log", "--json").json
     assert (found["command"], "was not compared" in found["note"]) == (None, True)
+
+
+def test_cpu_times_that_round_alike_are_not_exact(slicetime, write):
+    for side in ("before", "after"):
+        Path(side).mkdir()
+        for number in range(3):
+            write(text_of(PLAIN), f"{side}/{number}.log")
+    out = slicetime("compare", "before", "after").out
+    assert re.search(r"\nCPU time.* -0\.\d% to \+0\.\d%", out)

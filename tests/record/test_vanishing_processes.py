@@ -6,12 +6,14 @@ import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from recording import needs_linux
 from slicetime import proc
 from slicetime.record import launch
+from slicetime.record.activity import Activity
 from slicetime.record.lines import now_us
 from slicetime.record.observer import Observer
 from support import program, running, wait_until
@@ -90,3 +92,33 @@ def test_an_encode_that_is_over_in_a_moment_still_has_its_command():
         lines = observer.observe(f"{opened}\n".encode()).decode()
     assert "program=ffmpeg" in lines
     assert "|-ss|100|" in lines
+
+
+def test_a_dead_process_that_nobody_has_waited_for_is_not_seen_waiting():
+    with probed_x264() as (x264, observer, text):
+        observer.observe(text)
+        x264.kill()
+        os.waitid(os.P_PID, x264.pid, os.WEXITED | os.WNOWAIT)
+        died_us = now_us()
+        written = (observer.observe() + observer.close(whole=True)).decode()
+    assert "read/file" not in written.rpartition("from_us=")[2]
+    assert [us for us in map(int, re.findall(r"seen_us=(\d+)", written)) if us > died_us] == []
+
+
+def test_last_moments_go_to_the_busiest_of_those_that_ended_together(monkeypatch):
+    parent, encoder, sleeper = 101, 102, 103
+    used = {parent: (0, 0), encoder: (500_000, 0), sleeper: (0, 0)}
+    names = {parent: "sh", encoder: "ffmpeg", sleeper: "sleep"}
+
+    def usage_of(pid):
+        return proc.Usage(names[pid], False, False, *used[pid]) if pid in used else None
+
+    monkeypatch.setattr(proc, "usage_of", usage_of)
+    monkeypatch.setattr(proc, "inner_id", lambda pid: pid)
+    monkeypatch.setattr("slicetime.record.activity.name_of", lambda _, name: name)
+    activity = Activity(0, ())
+    for pid in used:
+        activity.note(SimpleNamespace(pid=pid, states={}))
+    activity.lines(1, list(used), set())
+    used = {parent: (0, 600_000)}
+    assert "name=ffmpeg cpu_us=100000" in activity.lines(2, list(used), set())

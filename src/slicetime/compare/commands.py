@@ -16,6 +16,8 @@ from slicetime.tracking.wholeness import is_excerpt
 
 # Starting a process varies by about this much, however short the command is.
 START_UP_US = 50_000
+# The kernel counts a process's CPU time in such steps, so repeats can agree by chance.
+CPU_STEP_US = 10_000
 # Under this share of the work is clearly less. Samples miss a few frames at either end.
 SAME_WORK, SAME_SAMPLED_WORK = 0.97, 0.85
 
@@ -92,10 +94,17 @@ def _command_change(
     longest = max(comparisons, key=lambda each: each.after[0].wall_us)
     encoding = statistics.mean(map(_encoding_share, [*old, *new]))
 
-    def change(us_of: Callable[[Command], int], in_encode: Change) -> Change:
+    def change(us_of: Callable[[Command], int], in_encode: Change, step_us: int = 0) -> Change:
         found = change_of([Figure(us_of(c)) for c in old], [Figure(us_of(c)) for c in new])
-        if longest.has_repeats or not (found.before and found.after):
+        if not (found.before and found.after):
             return found
+        if longest.has_repeats:
+            rounding = math.log1p(step_us / min(found.before, found.after))
+            return (
+                found
+                if found.margin is None
+                else replace(found, margin=max(found.margin, rounding))
+            )
         # Lone runs show their noise only while they encode. The usual noise stands in elsewhere.
         seen = RUN_TO_RUN if in_encode.margin is None else in_encode.margin
         start_up = math.log1p(START_UP_US / min(found.before, found.after))
@@ -103,7 +112,7 @@ def _command_change(
 
     return CommandChange(
         wall_us=change(attrgetter("wall_us"), longest.frame_us),
-        cpu_us=change(attrgetter("cpu_us"), longest.cpu_us),
+        cpu_us=change(attrgetter("cpu_us"), longest.cpu_us, CPU_STEP_US),
     )
 
 

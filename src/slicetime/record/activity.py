@@ -55,7 +55,7 @@ class Activity:
 
     def lines(self, now_us: int, alive: Collection[int], resting: Set[int]) -> str:
         """A line for each process but those at rest, for the time since the last call."""
-        rows = []
+        rows, ended = [], []
         for pid in self._resting.keys() - resting:
             self._tallies[pid] = self._resting.pop(pid)
         for pid, tally in list(self._tallies.items()):
@@ -74,7 +74,10 @@ class Activity:
                 del self._tallies[pid]
                 if pid not in self._older:
                     self._unclaimed_us -= now.own_us + now.children_us
-                    self._last_ended = rows[-1][:2]
+                    ended.append((now.own_us, tally.inner_pid, shown))
+        if ended:
+            # Of several, the one that has worked most is the likeliest to have gone on with it.
+            self._last_ended = max(ended)[1:]
         if self._unclaimed_us > 0:
             # A process's last moments are known only from its parent.
             rows.append((*self._last_ended, self._unclaimed_us, 0, {}))

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import struct
 from contextlib import suppress
 from typing import Literal, cast
@@ -31,6 +32,8 @@ KIND_OF = {b"%d" % n: kind for kind, ns in CALLS.get(platform.machine(), {}).ite
 # Asleep outside any system call: a page of a mapped file is being read.
 KIND_OF[b"-1"] = "read"
 POLLOUT = 4
+# Until its parent waits for it, a dead process has a call without a stack, and the state Z.
+ENDED = re.compile(rb"^-1 0x0 |\) [ZX] [^)]*$")
 
 
 class ThreadStates:
@@ -64,7 +67,8 @@ class ThreadStates:
         for tid, file in self._files.items():
             try:
                 line = os.pread(file, 96, 0)
-                states[tid] = self._from_call(tid, line) if self.permitted else _from_stat(line)
+                if not ENDED.search(line):
+                    states[tid] = self._from_call(tid, line) if self.permitted else _from_stat(line)
             except (OSError, ValueError):
                 continue
         return states
