@@ -4,14 +4,16 @@ import fcntl
 import os
 import select
 import struct
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from slicetime import proc
 from slicetime.command.programs import uses_x264
 from slicetime.record import job_folder, launch
+from slicetime.record.compiler import place_in_cache
 from slicetime.record.lines import CUT, now_us
 from slicetime.record.observer import Observer
 from slicetime.record.profile.profiler import Profiler
@@ -45,7 +47,7 @@ def accompany(
             sink = Sink(job_folder.new_trace(folder, job), warn, keep_s or job_folder.KEPT_S)
             stack.callback(job_folder.prune, folder)
             stack.enter_context(closing(sink))
-            probe = stack.enter_context(launch.probe_for(command, lets_us_trace=profile))
+            probe = stack.enter_context(_ready_probe(command, profile=profile))
             observer = Observer(
                 job,
                 command,
@@ -64,6 +66,26 @@ def accompany(
                 sink.write(text)
     except Exception as error:
         warn("".join(traceback.format_exception_only(error)).strip())
+
+
+@contextmanager
+def _ready_probe(command: Sequence[str], *, profile: bool) -> Iterator[launch.Probe]:
+    """No job waits for the compiler. The first ones are sampled while it works."""
+    cached = place_in_cache()
+    if cached and cached.exists():
+        with launch.probe_for(command, lets_us_trace=profile) as probe:
+            yield probe
+        return
+
+    def compile_for_later() -> None:
+        with launch.probe_for(command) if cached else nullcontext():
+            pass
+
+    (compiling := threading.Thread(target=compile_for_later)).start()
+    try:
+        yield launch.Probe()
+    finally:
+        compiling.join()
 
 
 def _texts(

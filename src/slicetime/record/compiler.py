@@ -19,25 +19,16 @@ LIBRARIES = ("-ldl",)
 
 def probe_library(scratch: Path) -> Path:
     """The compiled probe. It stays in `scratch` if there is no safe cache with room for it."""
-    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    if not (program := shutil.which(compiler[0])):
-        raise SlicetimeError(f"there is no C compiler {compiler[0]!r}; install gcc or set CC")
-    built_by = compiler, os.path.realpath(program), Path(program).stat().st_mtime_ns
-    digest = hashlib.sha256(
-        repr((built_by, FLAGS, platform.machine(), platform.libc_ver())).encode()
-    )
-    for source in sorted(SOURCES.iterdir()):
-        digest.update(source.read_bytes())
-    name, cache = f"probe-{digest.hexdigest()[:16]}.so", _private_cache()
-    if cache and (cache / name).exists():
-        return cache / name
-    library = _compile(compiler, scratch / name)
-    if cache:
+    cached = place_in_cache()
+    if cached and cached.exists():
+        return cached
+    library = _compile(scratch / "compiled.so")
+    if cached:
         # In one step, so that a recorder started at the same time sees all or nothing.
         with suppress(SlicetimeError):
-            with replacing(cache / name) as draft:
+            with replacing(cached) as draft:
                 shutil.copy(library, draft)
-            return cache / name
+            return cached
     if not is_loadable(scratch):
         raise SlicetimeError(f"no library can be loaded from {scratch.parents[1]}; set TMPDIR")
     return library
@@ -48,18 +39,42 @@ def is_loadable(folder: Path) -> bool:
     return not os.statvfs(folder).f_flag & os.ST_NOEXEC and not set(str(folder)) & set(" :")
 
 
+def place_in_cache() -> Path | None:
+    """Of the probe from these sources and this compiler, whether or not it is there yet."""
+    compiler = _compiler()
+    if not ((program := shutil.which(compiler[0])) and (cache := _private_cache())):
+        return None
+    built_by = compiler, os.path.realpath(program), Path(program).stat().st_mtime_ns
+    digest = hashlib.sha256(
+        repr((built_by, FLAGS, platform.machine(), platform.libc_ver())).encode()
+    )
+    for source in sorted(SOURCES.iterdir()):
+        digest.update(source.read_bytes())
+    return cache / f"probe-{digest.hexdigest()[:16]}.so"
+
+
 def _private_cache() -> Path | None:
-    with suppress(OSError, RuntimeError):
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slicetime")
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = cache.stat()
-        private = status.st_uid == os.getuid() and not status.st_mode & 0o022
-        if private and is_loadable(cache.absolute()):
-            return cache.absolute()
+    """A service's user may have no home to write in."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "slicetime")
+    spare = Path(os.environ.get("TMPDIR") or "/tmp", f"slicetime-cache-{os.getuid()}")
+    for place in (usual, spare):
+        with suppress(OSError, RuntimeError):
+            (cache := place.expanduser()).mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Whoever owns a link could point it elsewhere later.
+            status = cache.lstat()
+            private = status.st_uid == os.getuid() and not status.st_mode & 0o022
+            if private and is_loadable(cache.absolute()):
+                return cache.absolute()
     return None
 
 
-def _compile(compiler: list[str], library: Path) -> Path:
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC", "")) or ["cc"]
+
+
+def _compile(library: Path) -> Path:
+    if not shutil.which((compiler := _compiler())[0]):
+        raise SlicetimeError(f"there is no C compiler {compiler[0]!r}; install gcc or set CC")
     sources = sorted(map(str, SOURCES.glob("*.c")))
     command = [*compiler, *FLAGS, "-o", str(library), *sources, *LIBRARIES]
     done = subprocess.run(

@@ -18,7 +18,7 @@ from slicetime import proc
 from slicetime.record import launch
 from slicetime.record.companion import accompany
 
-# The first time, the probe is compiled. That job does not wait for it, and is sampled.
+# On a very busy machine the probe may come too late. That job is sampled.
 LONGEST_WAIT_S = 0.1
 # Where process 1 reaps no orphans, each recording leaves a zombie.
 MOST_ZOMBIES = 200
