@@ -9,6 +9,7 @@ from slicetime.x264.measure.application_time import Split
 from slicetime.x264.settings import Setup
 
 FREE = "That costs the encode nothing."
+QUICK_SCALING = "Scale the quick way"
 DELIVER_THE_FORMAT = Remedy(
     change="Have the source deliver the encoder's pixel format, such as yuv420p or nv12", cost=FREE
 )
@@ -60,7 +61,7 @@ def quicker_scaling(setup: Setup) -> Proposal | None:
         return None
     return ffmpeg_proposal(
         setup,
-        "Scale the quick way",
+        QUICK_SCALING,
         edits,
         safe_in=ANY_COMMAND,
         cost="The pictures get a little softer.",

@@ -50,9 +50,8 @@ class Case:
     @property
     def application_to_blame(self) -> Split | None:
         """The parts of the wait for the application, where that wait is worth shortening."""
-        is_large = (
-            self.bottleneck == "cpu" and self.figures.shares.get("application", 0) >= LARGE_SHARE
-        )
+        waiting = self.figures.shares.get("application", 0)
+        is_large = self._others_fill_the_cpus and waiting >= LARGE_SHARE
         if self.waits_for_others or self.is_paced:
             return None
         return self.split if self.bottleneck == "application" or is_large else None
@@ -64,8 +63,12 @@ class Case:
             return []
         if self.bottleneck == "application":
             return self.work_waited_for
-        is_large = (self.suspects.x264_part or 0) <= 1 - LARGE_SHARE
-        return notable(self.suspects.outside) if self.bottleneck == "cpu" and is_large else []
+        return notable(self.suspects.outside) if self._others_fill_the_cpus else []
+
+    @property
+    def _others_fill_the_cpus(self) -> bool:
+        """On full CPUs even light work is waited for, so a profile has the last word on that."""
+        return self.bottleneck == "cpu" and (self.suspects.x264_part or 0) <= 1 - LARGE_SHARE
 
     @property
     def work_waited_for(self) -> list[Culprit]:

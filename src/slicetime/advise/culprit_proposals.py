@@ -8,6 +8,7 @@ from dataclasses import replace
 from slicetime.advise.application_proposals import (
     DELIVER_THE_FORMAT,
     GENERAL,
+    QUICK_SCALING,
     more_decoder_threads,
     quicker_scaling,
 )
@@ -31,6 +32,8 @@ LARGER = 1.5
 # Few sources are as slow as this.
 LOW_FPS = 20
 MOST_REMEDIES = 3
+# Of its culprit's time, where a change cannot save it all. Bilinear takes 0.4 of Lanczos or more.
+MOST_SAVED = {QUICK_SCALING: 0.6}
 # In a change, it stands for all the culprits that have this remedy.
 THEM = "{}"
 KEEP_THE_FORMAT = Remedy(
@@ -40,7 +43,7 @@ KEEP_THE_FORMAT = Remedy(
 
 
 def culprit_remedies(case: Case, most_gain: float | None) -> Iterator[Remedy]:
-    """Each with the gain of that work taking no time at all, and never over `most_gain`."""
+    """Each with the gain of all that it could save of that work, and never over `most_gain`."""
     # The CPUs that set the pace: all that it gets if they are full, and else one thread's at most.
     width = min(1, sum(each.cpus for each in case.suspects.outside))
     if case.bottleneck == "cpu":
@@ -50,7 +53,8 @@ def culprit_remedies(case: Case, most_gain: float | None) -> Iterator[Remedy]:
         if remedy := _remedy_for(culprit, case):
             alike.setdefault(remedy.change, (remedy, []))[1].append(culprit)
     for remedy, culprits in list(alike.values())[:MOST_REMEDIES]:
-        saved = min(0.99, sum(each.cpus for each in culprits) / width)
+        saved = MOST_SAVED.get(remedy.change, 1) * sum(each.cpus for each in culprits) / width
+        saved = min(0.99, saved)
         yield replace(
             remedy,
             change=remedy.change.replace(THEM, listed([each.words for each in culprits])),
