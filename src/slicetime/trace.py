@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from slicetime.errors import SlicetimeError, SlicetimeWarning
+from slicetime.errors import NoRecordsError, SlicetimeError, SlicetimeWarning
 from slicetime.model.phase import Phase, parse_phase
 from slicetime.plugins.manager import Plugins
 from slicetime.reading.source import Source, as_source, name_of
@@ -93,8 +93,12 @@ class Trace:
         )
         tracker.command_log = log = CommandLog()
         tracker.backlog = Backlog(tracker.stream.catalogue)
-        with closing(self.follow(tracker)) as batches:
-            runs = collect_runs(batches, origin, focus)
+        try:
+            with closing(self.follow(tracker)) as batches:
+                runs = collect_runs(batches, origin, focus)
+        except NoRecordsError as error:
+            fate = log.without_encode()
+            raise (SlicetimeError(f"{self.title}: {fate}") if fate else error) from None
         runs += late_runs(tracker.postponed, tracker.stream, origin)
         origin.runs = sorted(runs, key=lambda run: run.number)
         origin.events = tracker.stream.catalogue.vocabulary.code_of

@@ -55,6 +55,9 @@ def names(found):
         ("slow_server", "blocked_output", "writing to a socket", ""),
         ("second_step_hangs", "stuck", "-y if it asks", ""),
         ("many_short_encodes", "short_encodes", "12 short encodes", ""),
+        ("live_fast_crash_loop", "off_the_air", "killed 8 times and it was restarted 7 times", ""),
+        ("live_crash_loop", "off_the_air", "off the air for 3.41 s (24%)", ""),
+        ("live_source_gone", "off_the_air", "did not come back", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
         ("input_never_closed", "stuck", "Close ffmpeg's input", ""),
         ("camera_goes_silent", "stuck", "reading a socket", ""),
@@ -118,6 +121,12 @@ def test_a_trace_without_the_commands_outline_gets_the_cause_and_no_arguments(co
 def test_a_ladder_on_full_cpus_is_not_blamed_on_its_input(slicetime):
     text = slicetime("diagnose", trace("healthy_ladder")).out
     assert ("bottleneck: cpu" in text, "the disk" in text) == (True, False)
+
+
+def test_scalers_that_take_little_are_not_blamed_for_a_ladders_wait(slicetime):
+    text = slicetime("diagnose", trace("healthy_hls_ladder"), "--details").out
+    assert "1. Use the next faster preset" in text
+    assert ("bilinear" in text, "video filters" in text) == (False, False)
 
 
 def test_a_long_rewrite_after_the_last_frame(command):

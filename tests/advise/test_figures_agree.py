@@ -10,7 +10,7 @@ from support import SAMPLES, quietly
 INCOMPLETE = ("killed_in_lookahead", "live_jittery_pts")
 RECORDINGS = [
     path
-    for folder in ("recorded", "predicted", "cases", "commands", "profiled")
+    for folder in ("recorded", "predicted", "cases", "commands", "profiled", "service")
     for path in sorted((SAMPLES / folder).glob("*.log*"))
     if not path.name.startswith(INCOMPLETE)
 ]

@@ -73,3 +73,16 @@ def test_jobs_that_had_to_share_the_cpus_are_told_from_those_that_had_them(
     assert got == 1.16
     told = "1 of them queued for CPUs behind other work, and typically got 1.2"
     assert told in slicetime("diagnose", folder).out
+
+
+def test_each_job_of_a_busy_service_gets_its_own_reason(slicetime):
+    jobs = slicetime("diagnose", SAMPLES / "service", "--json").json["jobs"]
+    assert {Path(job["path"]).name.removesuffix(".log.xz"): job["culprit"] for job in jobs} == {
+        "looped_still_at_its_frame_rate": "looped still",
+        "looped_still_sampled": "the png decoder",
+        "paced": "a live or paced input",
+        "plain": "x264 itself",
+        "several_filters": "yadif, the aac encoder and more",
+        "slow_input": "a slow input",
+        "slow_output": "a blocked output",
+    }

@@ -42,3 +42,15 @@ def test_watch_gives_restarts_on_one_clock():
     out = subprocess.check_output([*SLICETIME, "watch"], input=LOOP.read_bytes()).decode()
     shown = re.findall(r"([\d.]+) s +run \d +restarted", out.rpartition("fps so far")[2])
     assert shown == [f"{(each - starts_us[0]) / 1e6:.1f}" for each in starts_us[:0:-1]]
+
+
+def test_crashes_that_come_too_soon_for_a_verdict_are_still_crashes(slicetime):
+    outcome = slicetime("diagnose", SAMPLES / "commands/live_fast_crash_loop.log.xz", "--check")
+    assert (outcome.status, outcome.err.count("ffmpeg crashed or was killed")) == (1, 16)
+    assert not re.search("flush|feeder|xargs|longer encode", outcome.out + outcome.err)
+
+
+def test_a_stream_that_fails_is_not_told_to_cut_its_latency_unasked(slicetime):
+    frozen = SAMPLES / "cases/live_frozen_3s.log.xz"
+    assert "Cut the latency" not in slicetime("diagnose", frozen).out
+    assert "Cut the latency" in slicetime("diagnose", frozen, "--max-latency", "200ms").out

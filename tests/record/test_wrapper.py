@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from recording import needs_linux
+from slicetime import load
 from slicetime.record import job_folder
 from support import ROOT, SLICETIME, ffmpeg, program, wait_until
 
@@ -62,6 +63,7 @@ def test_a_job_that_fails_before_its_first_picture_is_in_the_table(slicetime):
         assert run([*WRAP, ffmpeg("shared"), *broken.split()])[0]
     assert len(traces()) == 2
     assert "2 without an encode" in slicetime("diagnose", "jobs").out
+    assert "before x264 was seen to get a picture" in slicetime("diagnose", traces()[0]).refusal
 
 
 def test_a_command_that_is_not_there_fails_as_in_a_shell():
@@ -142,3 +144,19 @@ def test_a_services_jobs_are_unchanged_and_the_slow_ones_named(slicetime, write,
     listed = slicetime("diagnose", "jobs", "--json").json["jobs"]
     assert [each["culprit"] for each in listed[:slow]] == ["nlmeans"] * slow
     assert f"nlmeans: {slow} of {encodes} jobs" in slicetime("diagnose", "jobs").out
+
+
+def test_a_user_without_a_home_is_sampled_from_the_start_and_then_probed(
+    tmp_path, write, monkeypatch
+):
+    write(f'#!/bin/sh\nuntil [ -e {tmp_path}/done ]; do sleep 0.1; done\nexec cc "$@"\n', "cc.sh")
+    Path("cc.sh").chmod(0o755)
+    for name, value in {"CC": "cc.sh", "XDG_CACHE_HOME": "cc.sh/no", "TMPDIR": "."}.items():
+        monkeypatch.setenv(name, str(tmp_path / value))
+    words = [*WRAP, ffmpeg("shared"), "-re", *f"{SOURCE} -t 3 -threads 3 out.mkv".split()]
+    assert run(words)[0] == 0
+    Path("done").touch()
+    (first,) = traces()
+    assert load(first).frame_count > 20
+    # On a busy machine, a job may not wait for the probe.
+    wait_until(lambda: run(words)[0] == 0 and load(traces()[-1]).pipeline.work)

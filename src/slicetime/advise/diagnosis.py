@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from slicetime.advise.live import IN_X264
 from slicetime.advise.notes import FLUSH, notes_on
 from slicetime.advise.speed_proposals import remedies_of_causes, speed_proposals
 from slicetime.advise.verdict import judge
+from slicetime.live.endings import CRASHED, has_crashed
 from slicetime.model.command import Cause
 from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.model.live import Live
@@ -150,7 +151,7 @@ def _evidence(survey: Survey, model: Model | None, changes: Sequence[Period]) ->
 
 
 def _on_flushing(survey: Survey) -> list[str]:
-    if survey.first.run is not survey.run:
+    if survey.first.run is not survey.run or has_crashed(survey.run):
         return []
     return [f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller)]
 
@@ -183,13 +184,15 @@ def _top_fps(survey: Survey, live: Live | None) -> float | None:
 
 
 def _too_short(run: Run) -> Diagnosis:
-    held = list(unflushed(Caller(next(run.parts()))))
-    return Diagnosis(
+    found = Diagnosis(
         bottleneck="unknown",
-        summary=held[0] if held else "the trace is too short to judge",
+        summary="the trace is too short to judge",
         shares={"unknown": 1.0},
-        evidence=[f"A steady state needs over {MIN_FRAMES} frames; it has {run.frame_count}."],
-        advice=[FLUSH if held else "Trace a longer encode, of at least a few hundred frames."],
-        failures=held or None,
+        evidence=[f"A verdict needs {MIN_FRAMES} frames after x264 has filled, and it gave fewer."],
         only_in_details={"shares"},
     )
+    if has_crashed(run):
+        return replace(found, summary=f"{CRASHED} before x264's speed could be judged")
+    if held := list(unflushed(Caller(next(run.parts())))):
+        return replace(found, summary=held[0], advice=[FLUSH], failures=held)
+    return replace(found, advice=["Trace a longer encode, of at least a few hundred frames."])

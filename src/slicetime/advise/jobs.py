@@ -2,8 +2,9 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
@@ -13,13 +14,15 @@ from slicetime.model.command import Cause, job_length_us
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
-from slicetime.words import counted
+from slicetime.words import counted, listed
+from slicetime.x264.measure.application_time import PARTS
 from slicetime.x264.settings import MachineLoad, Setup
 from slicetime.x264.steady import steady_span
 
 # Work outside x264 is a job's culprit from this share of the CPU time.
 LARGE_SHARE = 0.3
-X264_ITSELF, UNKNOWN, NOT_ENCODING = "x264 itself", "not known", "time without encoding"
+UNKNOWN, NOT_ENCODING = "not known", "time without encoding"
+WAITS = {"read": "a slow input", "write": "a blocked output"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def job_of_trace(
     culprit = _culprit(diagnosis, account.command.uses() if account and is_profiled else [])
     if account and (leading := [c for c in account.causes if c.summary == account.finding]):
         culprit = leading[0].name.replace("_", " ")
-    elif account and account.finding and culprit in (X264_ITSELF, UNKNOWN):
+    elif account and _is_mostly_outside(wall_us, account.shares["encoding"].us):
         culprit = NOT_ENCODING
     summary = account.summary if account else diagnosis.summary
     ending = origin_of(run).ending
@@ -65,7 +68,7 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     steady_start_us, steady_end_us = steady_span(run, encoding)
     if causes := _causes_of_job(run):
         culprit = causes[0].name.replace("_", " ")
-    elif length_us - run.wall_us >= max(LEAST_US, run.wall_us):
+    elif _is_mostly_outside(length_us, run.wall_us):
         culprit = NOT_ENCODING
     elif (
         2 * (steady_end_us - steady_start_us) < run.wall_us
@@ -76,6 +79,10 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
         culprit = _culprit(diagnosis, _own_uses(run))
     failure = next(iter(diagnosis.failures or ()), None)
     return Job(str(run.number), length_us, start, run, culprit, diagnosis.summary, failure)
+
+
+def _is_mostly_outside(length_us: int, encoding_us: int) -> bool:
+    return length_us - encoding_us >= max(LEAST_US, encoding_us)
 
 
 def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
@@ -128,16 +135,22 @@ def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
     live = diagnosis.details.get("live")
     if isinstance(live, dict) and live["paced"] and diagnosis.bottleneck == "application":
         return "a live or paced input"
-    outside = Counter[str]()
+    parts = cast(Mapping[str, float], diagnosis.details.get("application") or {"other": 1})
+    part = max(parts, key=parts.__getitem__)
+    if diagnosis.bottleneck == "application" and part in WAITS:
+        return WAITS[part]
+    outside, all_us = Counter[str](), sum(use.cpu_us for use in uses)
     for use in uses:
         if not use.is_x264 and use.kind != "unknown":
             outside[use.words.replace(use.name, use.plain_name)] += use.cpu_us
-    for words, cpu_us in outside.most_common(1):
-        if cpu_us >= LARGE_SHARE * sum(use.cpu_us for use in uses):
-            return words
+    largest = outside.most_common(2)
+    if largest and largest[0][1] >= LARGE_SHARE * all_us:
+        return largest[0][0]
+    if 2 * outside.total() > all_us:
+        return listed([*(words for words, _ in largest), "more"])
     return {
-        "application": "waiting for pictures",
+        "application": "waiting for pictures" if part == "other" else PARTS[part],
         "threads": "too few threads",
         "unknown": UNKNOWN,
-        "cpu": X264_ITSELF if uses else "full CPUs",
+        "cpu": "x264 itself" if uses else "full CPUs",
     }.get(diagnosis.bottleneck, f"x264's {diagnosis.bottleneck}")

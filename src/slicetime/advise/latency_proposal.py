@@ -26,9 +26,9 @@ def latency_proposal(
     """The options that cost the fewest bits within the budget, or else the quickest."""
     setup, x264 = measurer.setup, measurer.setup.x264
     held_us = sum(held_pictures(measurer.caller).values()) * 1e6 / live.fps
-    if live.paced and held_us > (
-        LONG_BESIDE_SEGMENTS_US if setup.given.segment_s else LONG_DELAY_US
-    ):
+    is_long = held_us > (LONG_BESIDE_SEGMENTS_US if setup.given.segment_s else LONG_DELAY_US)
+    # A stream that fails has worse trouble, unless a budget was asked for.
+    if live.paced and is_long and not live.failures:
         budget_us = budget_us or USUAL_BUDGET_US
     if not (live.p95_latency_us and 0 < budget_us < live.p95_latency_us):
         return None

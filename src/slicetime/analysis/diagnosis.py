@@ -8,6 +8,7 @@ import polars as pl
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
+from slicetime.live.endings import CRASHED
 from slicetime.live.stream import TOO_FEW_FRAMES, Stream
 from slicetime.model.command import Cause, Command, examined_in
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
@@ -53,6 +54,8 @@ def diagnosis_of(run: Run, question: Question) -> Diagnosis:
     found = verdict_of(run, question, live)
     found = replace(found, incidents=[*found.incidents, *findings.incidents(stream)])
     if live is None:
+        if stream.death.startswith(CRASHED):
+            found = replace(found, failures=[stream.death, *(found.failures or ())])
         return replace(found, details={"live": None, **found.details})
     headroom = None if found.top_fps is None else found.top_fps / live.fps - 1
     failures = [*(found.failures or ()), *live.failures]
@@ -97,9 +100,8 @@ def notable_causes(origin: Origin) -> list[Cause]:
 def time_of_all(alike: Sequence[Cause], command: Command) -> float:
     """Causes that were looked for in only some runs count for the others too."""
     weights = examined_in(command)
-    if all(cause.run in weights for cause in alike):
-        return sum(weights[cause.run] * cause.time_us for cause in alike if cause.run)
-    return sum(cause.time_us for cause in alike)
+    is_sample = all(cause.run in weights for cause in alike if cause.run)
+    return sum(c.time_us * (weights[c.run] if c.run and is_sample else 1) for c in alike)
 
 
 def limiting_run(results: Iterable[tuple[Run, Diagnosis]]) -> tuple[Run, Diagnosis] | None:

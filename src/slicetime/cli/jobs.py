@@ -11,14 +11,12 @@ from slicetime.advise.account import account_of, longest
 from slicetime.advise.jobs import Job, job_of_trace
 from slicetime.analysis.diagnosis import Question, diagnosis_of
 from slicetime.cli import console
-from slicetime.errors import NoRecordsError, SlicetimeError
+from slicetime.errors import SlicetimeError
 from slicetime.record.job_folder import start_of
 from slicetime.trace import Trace
 
 # Unless all are asked for. A job that failed is always looked at.
 MOST_DIAGNOSED = 50
-FAILED_EARLY = "it failed before x264 was seen to get a picture"
-UNSEEN = "neither an encode nor its exit status was seen, so it may have failed"
 ENDING, ENDING_BYTES = re.compile(rb"status=(\d*) interrupted=0 took_us=(\d+)\n"), 1 << 14
 
 
@@ -45,7 +43,7 @@ def jobs_in(
             job = Job(str(path), took_us or 0, began)
             if every or has_failed or number < MOST_DIAGNOSED or not took_us:
                 report(number, path.name)
-                job = _diagnosed(job, trace_of(path), asked, has_failed=has_failed)
+                job = _diagnosed(job, trace_of(path), asked)
             jobs.append(job)
     return sorted(jobs, key=lambda job: -job.wall_us)
 
@@ -58,15 +56,11 @@ def _ending_of(path: Path) -> tuple[bool, int | None]:
     return (int(found[1] or 0) != 0, int(found[2])) if found else (False, None)
 
 
-def _diagnosed(job: Job, trace: Trace, asked: Question, *, has_failed: bool) -> Job:
+def _diagnosed(job: Job, trace: Trace, asked: Question) -> Job:
     try:
         results = [
             (run, diagnosis_of(run, replace(asked, brief=True))) for run in longest(trace.runs)
         ]
-    except NoRecordsError as error:
-        # Only the recorder's own lines give a length.
-        unseen = FAILED_EARLY if has_failed else UNSEEN
-        return replace(job, trouble=unseen if job.wall_us else str(error))
     except SlicetimeError as error:
-        return replace(job, trouble=str(error))
+        return replace(job, trouble=str(error).removeprefix(f"{trace.title}: "))
     return job_of_trace(job.name, job.start, job.wall_us, results, account_of(results))

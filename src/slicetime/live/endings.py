@@ -1,15 +1,18 @@
 """How a live encode ended, if nobody asked it to. A loop that restarts it hides its exit status."""
 
+from bisect import bisect_left
+from operator import attrgetter
+
 from slicetime.live.clock import open_until_us
 from slicetime.model.activity import BUSY
 from slicetime.model.command import STOPPED, Command
+from slicetime.model.many_runs import Span
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import lasting
 
 # A command that ends within this time of an encoder has ended with it.
 ENDING_US = 3_000_000
-# The next run is the same stream's if it has these settings in common with it.
-ALIKE_IN = ("program", "given_command")
+CRASHED = "ffmpeg crashed or was killed"
 
 
 def death_of(run: Run, *, paced: bool) -> str:
@@ -17,32 +20,38 @@ def death_of(run: Run, *, paced: bool) -> str:
     if not (command := origin_of(run).command):
         return ""
     end_us = max(open_until_us(run), run.start_us + run.wall_us)
-    pause = _off_the_air(run, command) if paced else ""
+    pause = off_the_air(run, command) if paced else None
     if command.status and command.end_us <= end_us + ENDING_US and not pause:
         if command.status in STOPPED:
             return ""
         if command.status in range(129, 160):
             return f"the command was killed by signal {command.status - 128}"
         return f"the command ended with status {command.status}"
-    if _has_crashed(run):
-        return ", and ".join(filter(None, ["ffmpeg crashed or was killed", pause]))
-    return f"it ended, and {pause}" if pause else ""
+    if not pause:
+        return CRASHED if has_crashed(run) else ""
+    ending, length = CRASHED if has_crashed(run) else "it ended", lasting(pause[1] - pause[0])
+    if pause[1] == command.end_us:
+        return f"{ending}, and was off the air for the command's last {length}"
+    return f"{ending}, and began again after {length} off the air"
 
 
-def _has_crashed(run: Run) -> bool:
+def has_crashed(run: Run) -> bool:
     """ffmpeg closes its encoders on any other way out. Not every program does."""
     return run.settings.get("program") == "ffmpeg" and "left_open" in run.settings
 
 
-def _off_the_air(run: Run, command: Command) -> str:
+def stream_of(run: Run) -> tuple[str | None, ...]:
+    """Alike for all the runs of a stream that is restarted."""
+    return run.settings.get("program"), run.settings.get("given_command")
+
+
+def off_the_air(run: Run, command: Command) -> Span | None:
+    """The pause after this run, if its stream then begins again, or the command only idles."""
     start_us, end_us = command.pause_after(run)
     if command.span_of(run)[1] < start_us:
-        return ""  # Another encoder went on.
-    later = (each for each in command.runs if each.start_us >= end_us)
-    if following := next(later, None):
-        is_alike = all(following.settings.get(key) == run.settings.get(key) for key in ALIKE_IN)
-        return f"began again after {lasting(end_us - start_us)} off the air" if is_alike else ""
+        return None  # Another encoder went on.
+    following = bisect_left(command.runs, end_us, key=attrgetter("start_us"))
+    if following < len(command.runs):
+        return (start_us, end_us) if stream_of(command.runs[following]) == stream_of(run) else None
     is_idle = sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
-    if is_idle and end_us - start_us > ENDING_US:
-        return f"was off the air for the command's last {lasting(end_us - start_us)}"
-    return ""
+    return (start_us, end_us) if is_idle and end_us - start_us > ENDING_US else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slicetime.advise.jobs import Job, in_common
+from slicetime.advise.jobs import UNKNOWN, Job, in_common
 from slicetime.output.diagnosis_text import bullets, sections
 from slicetime.output.text import MISSING, duration, number, printable, table
 from slicetime.words import counted
@@ -44,6 +44,7 @@ def jobs_table(jobs: Sequence[Job], *, numbered: bool = False) -> str:
 
 def _row(job: Job) -> list[str]:
     assert job.run
+    culprit = "" if job.trouble and job.culprit == UNKNOWN else job.culprit
     return [
         job.start or MISSING,
         job.run.settings.get("pid", MISSING),
@@ -51,7 +52,7 @@ def _row(job: Job) -> list[str]:
         job.run.settings.get("resolution", MISSING),
         number(job.run.fps),
         MISSING if job.load.cpu_used is None else f"{job.load.cpu_used:.1f}",
-        printable("; ".join(filter(None, [job.culprit, job.trouble])), LONGEST_CULPRIT),
+        printable("; ".join(filter(None, [culprit, job.trouble])), LONGEST_CULPRIT),
     ]
 
 

@@ -13,6 +13,7 @@ from slicetime.model.command import Command, Ending
 from slicetime.model.cpu_profile import Spent, Work, completed
 from slicetime.reading.settings import Settings
 from slicetime.tracking.run import Run
+from slicetime.words import lasting
 
 ENCODER = "command"
 # The recorder's last samples may come this long after the command's exit.
@@ -61,6 +62,14 @@ class CommandLog:
         """Of several recordings in one trace, the first that ended badly."""
         every = [Ending(status, interrupted, is_cut) for _, status, interrupted in self._endings]
         return max(every, key=lambda each: bool(each.trouble), default=Ending(is_cut=is_cut))
+
+    def without_encode(self) -> str | None:
+        """What became of a command that left no record, if the recorder saw it end."""
+        if not (self._starts_us and self._endings):
+            return None
+        took = lasting(self._endings[-1][0] - self._starts_us[-1])
+        how = self.ending(is_cut=False).trouble or "its exit status was not seen"
+        return f"it ended after {took}, before x264 was seen to get a picture; {how}"
 
     def command(self, runs: Sequence[Run]) -> Command | None:
         """None unless the trace is of one recording, on the recorder's clock."""

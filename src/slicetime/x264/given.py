@@ -118,6 +118,13 @@ class Given:
         )
 
     @property
+    def reads_at_full_speed(self) -> bool:
+        """Whether the command shows only files as its inputs, and nothing that paces them."""
+        is_paced = self.has_live_input or "realtime" in self.filter_names
+        has_stream = any(file.name == "-" or file.protocol for file in self.ffmpeg.inputs)
+        return not (self.unseen or is_paced or has_stream)
+
+    @property
     def relays(self) -> bool:
         """Whether it reads a connection, or passes on what comes through a pipe."""
         if any(file.protocol == "tcp" for file in self.ffmpeg.inputs):

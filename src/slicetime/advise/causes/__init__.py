@@ -26,14 +26,18 @@ def causes_in(command: Command, runs: Sequence[Run]) -> list[Cause]:
     examined = examined_in(command)
     found = [cause for run in runs if run in examined for cause in _causes_in_run(command, run)]
     whole = [cause for cause_in in OF_THE_COMMAND if runs and (cause := cause_in(command, runs))]
-    return [*found, *filter(None, (_beyond(found, cause, command) for cause in whole))]
+    # Faults come first, and no waste in a run explains one away.
+    for cause in sorted(whole, key=lambda each: each.saves != "nothing"):
+        earlier = [each for each in found if not (each.run and cause.saves == "nothing")]
+        found += filter(None, [_beyond(earlier, cause, command)])
+    return found
 
 
-def _beyond(of_runs: Sequence[Cause], general: Cause, command: Command) -> Cause | None:
-    """Less the pauses that the runs' own causes account for. None if that is most of them."""
+def _beyond(earlier: Sequence[Cause], general: Cause, command: Command) -> Cause | None:
+    """Less the pauses that earlier causes account for. None if that is most of them."""
     kinds = set(general.explains).intersection(STRETCHES)
     pause_us = sum(end - start for kind, start, end in command.stretches if kind in kinds)
-    told_us = time_of_all([each for each in of_runs if kinds.intersection(each.explains)], command)
+    told_us = time_of_all([each for each in earlier if kinds.intersection(each.explains)], command)
     if 2 * told_us > pause_us:
         return None
     return replace(general, time_us=max(0, general.time_us - told_us))
