@@ -10,6 +10,7 @@ import pytest
 from slicetime.trial.metric import SSIM
 from slicetime.trial.reel import reels_of
 from slicetime.trial.running import Timer
+from slicetime.trial.seeking import Seeker
 from slicetime.tune.first_look import job_for
 from support import ffmpeg
 
@@ -123,7 +124,7 @@ def test_a_sample_has_the_whole_commands_pictures(job, build, words):
         command, (clip,) = sampled.pictures(start, 20, Path("scratch/part"))
         subprocess.run(command, check=True, capture_output=True)
         pictures = hashes(clip.path)[1][clip.frames.start : clip.frames.stop]
-        at = int(np.argmin(abs(times_s - sampled.course.moment_of(start))))
+        at = int(np.argmin(abs(times_s - sampled.course.moment_of(start, 20))))
         assert abs(at - start) <= len(whole) / 15
         assert pictures in [whole[first : first + 20] for first in (at, at + 1, max(0, at - 1))]
 
@@ -168,6 +169,12 @@ def test_each_rung_has_its_own_pictures_and_rate(job, build):
     subprocess.run([ffmpeg(build), *f"-v error -i in.mp4 {half} -qp 0 b.mp4".split()], check=True)
     command, (_, clip) = sampled.pictures(600, 20, Path("scratch/part"))
     subprocess.run(command, check=True, capture_output=True)
-    at, whole = round(12.5 * sampled.course.moment_of(600)), hashes("b.mp4")[1]
+    at, whole = round(12.5 * sampled.course.moment_of(600, 20)), hashes("b.mp4")[1]
     pictures = hashes(clip.path)[1][clip.frames.start : clip.frames.stop]
     assert pictures in [whole[first : first + 10] for first in (at - 1, at, at + 1)]
+
+
+@pytest.mark.parametrize(("seconds", "start_s"), [(6, 107), (1, 100.5)])
+def test_a_sample_moves_to_a_keyframe_only_if_the_way_would_dwarf_it(seconds, start_s):
+    keyframes_ten_seconds_apart = Seeker(lambda seek_s: seek_s // 10 * 10)
+    assert keyframes_ten_seconds_apart.start_near(107, seconds, 0, 700) == pytest.approx(start_s)

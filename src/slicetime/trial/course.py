@@ -44,13 +44,16 @@ class Course:
     def can_seek(self) -> bool:
         return self._seeker is not None
 
-    def moment_of(self, frame: int) -> float:
-        """The time in the output at which a sample that is meant for this frame begins."""
+    def moment_of(self, frame: int, frames: int = 0) -> float:
+        """The time in the output at which a sample that is meant for this frame begins. With more
+        `frames`, it is worth a longer way from the keyframe before."""
         leader, fps = self._leader, self._leader.length.fps
-        wanted_s = self.length.time_of(frame)
+        wanted_s, seconds = self.length.time_of(frame), float(frames / self.length.fps)
         if leader._seeker:
             first_s, last_s = leader.skipped_s, leader.skipped_s + 0.95 * leader.length.seconds
-            wanted_s = leader._seeker.start_near(first_s + wanted_s, first_s, last_s) - first_s
+            wanted_s = (
+                leader._seeker.start_near(first_s + wanted_s, seconds, first_s, last_s) - first_s
+            )
         return float(round(wanted_s * fps) / fps) if leader.length.times_s is None else wanted_s
 
     def piece(self, start_s: float, frames: int | None) -> Piece:

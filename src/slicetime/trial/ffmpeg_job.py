@@ -114,7 +114,8 @@ class FfmpegJob(Job):
         return self.subject.marking(ffmpeg, self.course.piece(self.course.moment_of(start), frames))
 
     def pictures(self, start: int, frames: int, stem: Path) -> Cut:
-        subject, start_s, fps = self.subject, self.course.moment_of(start), self.course.length.fps
+        subject, fps = self.subject, self.course.length.fps
+        start_s = self.course.moment_of(start, frames)
         lead = self._lead_to(start_s)
         piece = self.course.piece(start_s - float(lead / fps), lead + frames)
         ffmpeg, clips = subject.lossless(), []

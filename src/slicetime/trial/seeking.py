@@ -13,7 +13,7 @@ from slicetime.trial.ffmpeg_words import Piece
 RUN_IN_S = 0.4
 FURTHER_BACK_S = (0, 3, 12, 48)
 # A sample moves to a keyframe if that saves this much reading, and is this small a part of all.
-LONG_WAY_S, SMALL_PART = 1, 1 / 40
+LONG_WAY_S, LONG_WAY_IN_SAMPLES, SMALL_PART = 1, 2, 1 / 40
 
 
 class Seeker:
@@ -34,13 +34,14 @@ class Seeker:
                 return Piece(seek_s, start_s, seconds)
         return Piece(0, start_s, seconds)
 
-    def start_near(self, wanted_s: float, first_s: float, last_s: float) -> float:
-        """Soon after a keyframe, if one is near, and within these limits."""
+    def start_near(self, wanted_s: float, seconds: float, first_s: float, last_s: float) -> float:
+        """For a sample of this length, within these limits. It moves to a keyframe only if it
+        must, as those begin scenes, which are not like the rest of the video."""
         seek_s = self._seek_for(wanted_s)
         if seek_s <= 0 or (landing_s := self.landing(seek_s)) is None:
             return wanted_s
         start_s = landing_s + RUN_IN_S + 0.1
-        is_worth_it = not 0 <= wanted_s - start_s < LONG_WAY_S
+        is_worth_it = not 0 <= wanted_s - start_s < max(LONG_WAY_S, LONG_WAY_IN_SAMPLES * seconds)
         is_near = abs(wanted_s - start_s) < SMALL_PART * (last_s - first_s)
         return start_s if is_worth_it and is_near and first_s <= start_s <= last_s else wanted_s
 
