@@ -173,7 +173,8 @@ def test_a_tuned_handbrake_command_keeps_all_but_the_searched_options(tune, more
     own, *others = tune("--max-bits 30 --json", f"{HANDBRAKE} {more}").json["results"]
     assert files() == before
     (old,), (new,) = (outputs_of(each["commands"], ["out.mp4"]) for each in (own, others[-1]))
-    assert {"subme"} <= changed(old[0], new[0]) <= SEARCHED | {"me_range"}
+    of_preset = {"deblock", "aq", "scenecut"} if "ultrafast" in others[-1]["settings"] else set()
+    assert {"subme"} <= changed(old[0], new[0]) <= SEARCHED | {"me_range"} | of_preset
     assert old[1][1] == new[1][1]
 
 
