@@ -58,6 +58,8 @@ def names(found):
         ("live_fast_crash_loop", "off_the_air", "killed 8 times and it was restarted 7 times", ""),
         ("live_crash_loop", "off_the_air", "off the air for 3.41 s (24%)", ""),
         ("live_source_gone", "off_the_air", "did not come back", ""),
+        ("live_source_late", "off_the_air", "not there at first", ""),
+        ("playlist_with_dead_air", "off_the_air", "off the air for 4.16 s", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
         ("input_never_closed", "stuck", "Close ffmpeg's input", ""),
         ("camera_goes_silent", "stuck", "reading a socket", ""),

@@ -86,3 +86,26 @@ def test_each_job_of_a_busy_service_gets_its_own_reason(slicetime):
         "slow_input": "a slow input",
         "slow_output": "a blocked output",
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "failure"),
+    [
+        ("script_hides_a_failure", 2, "its process failed, with status 1"),
+        ("batch_with_a_crash", 3, "ffmpeg crashed or was killed"),
+    ],
+)
+def test_an_encode_that_fails_in_a_script_that_does_not_comes_first(
+    slicetime, name, number, failure
+):
+    trace = SAMPLES / f"commands/{name}.log.xz"
+    assert f"in run {number}, {failure}" in slicetime("diagnose", trace).out.splitlines()[1]
+    assert failure in slicetime("diagnose", trace, "--run", number).out.splitlines()[1]
+    assert f"failed: run {number}: {failure}" in slicetime("diagnose", trace, "--check").err
+
+
+def test_a_job_is_not_blamed_for_its_neighbours_work_or_for_a_library(slicetime):
+    silent = slicetime("diagnose", SAMPLES / "commands/batch_with_a_crash.log.xz", "--run", 3)
+    assert "Lighten the aac" not in silent.out
+    out = slicetime("diagnose", SAMPLES / "commands/script_hides_a_failure.log.xz", "--json").out
+    assert "less to do" not in out

@@ -122,3 +122,11 @@ def test_last_moments_go_to_the_busiest_of_those_that_ended_together(monkeypatch
     activity.lines(1, list(used), set())
     used = {parent: (0, 600_000)}
     assert "name=ffmpeg cpu_us=100000" in activity.lines(2, list(used), set())
+
+
+def test_the_status_of_an_encoders_process_is_noted():
+    with probed_x264() as (x264, observer, text):
+        observer.observe(text)
+        x264.kill()
+        os.waitid(os.P_PID, x264.pid, os.WEXITED | os.WNOWAIT)
+        assert b" exit_status=137\n" in observer.observe(last=True) + observer.close(whole=True)

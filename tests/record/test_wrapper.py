@@ -13,8 +13,8 @@ import pytest
 
 from recording import needs_linux
 from slicetime import load
-from slicetime.record import job_folder
-from support import ROOT, SLICETIME, ffmpeg, program, wait_until
+from slicetime.record import job_folder, pipes
+from support import ROOT, SLICETIME, ffmpeg, program, running, wait_until
 
 pytestmark = needs_linux
 WRAP = [*SLICETIME, "record", "--into", "jobs", "--"]
@@ -160,3 +160,10 @@ def test_a_user_without_a_home_is_sampled_from_the_start_and_then_probed(
     assert load(first).frame_count > 20
     # On a busy machine, a job may not wait for the probe.
     wait_until(lambda: run(words)[0] == 0 and load(traces()[-1]).pipeline.work)
+
+
+def test_jobs_that_write_to_one_pipe_are_not_each_others_stages():
+    with running(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log.stdin}
+        with running(["sleep", "99"], **streams) as job, running(["sleep", "99"], **streams):
+            assert pipes.pipeline_around(job.pid) == {log.pid}

@@ -102,6 +102,8 @@ def _remedy_for(culprit: Culprit, case: Case) -> Remedy | None:
             )
         case "library" if use.name == "libswscale":
             return replace(DELIVER_THE_FORMAT, change=f"{DELIVER_THE_FORMAT.change}, and its size")
+        case "library" if case.setup.recording.program == "ffmpeg":
+            return None  # No option of ffmpeg's reaches a library by its name.
     return Remedy(change=f"Give {THEM} less to do, or run several jobs at once")
 
 

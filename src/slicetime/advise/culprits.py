@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slicetime.model.activity import Process, main_wait
+from slicetime.model.command import own_uses
 from slicetime.model.cpu_profile import Use
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import listed
@@ -52,17 +53,15 @@ class Suspects:
         command = origin_of(run).command
         if not command or not (process := command.process_of(run, *command.span_of(run))):
             return Suspects()
-        during = command.uses(*command.span_of(run))
+        own = own_uses(command, run)
         is_one_of_many = len({each.settings.get("pid") for each in command.runs}) > FEW_JOBS
         if is_one_of_many and run.wall_us < LEAST_PROFILED_US:
-            return Suspects(is_too_short=bool(during))
-        shown = during if is_one_of_many else command.uses()
+            return Suspects(is_too_short=bool(command.uses(*command.span_of(run))))
+        shown = own if is_one_of_many else command.uses()
         whole = {(each.process, each.kind, each.name): each for each in shown}
-        own = [use for use in during if use.process == process.name]
         alike = defaultdict[tuple[str, str], list[Use]](list)
         for use in own:
             alike[use.kind, use.plain_name].append(use)
-        # Other processes may have its name, so its own CPU time sets the scale.
         cpus_per_us = process.cpus / max(1, sum(use.cpu_us for use in own))
         every = (
             Culprit(

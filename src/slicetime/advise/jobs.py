@@ -10,7 +10,7 @@ from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
 from slicetime.analysis.diagnosis import LEAST_US
-from slicetime.model.command import Cause, job_length_us
+from slicetime.model.command import Cause, job_length_us, own_uses
 from slicetime.model.cpu_profile import Use
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
@@ -63,7 +63,8 @@ def job_of_trace(
 
 
 def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
-    length_us = job_length_us(origin_of(run).command, run)
+    command = origin_of(run).command
+    length_us = job_length_us(command, run)
     encoding = run.start_us, run.start_us + run.wall_us
     steady_start_us, steady_end_us = steady_span(run, encoding)
     if causes := _causes_of_job(run):
@@ -76,7 +77,8 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
     ):
         culprit = "too short to fill x264"
     else:
-        culprit = _culprit(diagnosis, _own_uses(run))
+        is_profiled = command and run.wall_us >= LEAST_PROFILED_US
+        culprit = _culprit(diagnosis, own_uses(command, run) if command and is_profiled else [])
     failure = next(iter(diagnosis.failures or ()), None)
     return Job(str(run.number), length_us, start, run, culprit, diagnosis.summary, failure)
 
@@ -100,17 +102,6 @@ def _causes_of_job(run: Run) -> list[Cause]:
     own = [*(cause for cause in origin.causes if cause.run is run), *causes_passed_over(run)]
     least_us = max(LEAST_US, LARGE_SHARE * job_length_us(origin.command, run))
     return sorted((c for c in own if c.time_us >= least_us), key=lambda cause: -cause.time_us)
-
-
-def _own_uses(run: Run) -> list[Use]:
-    """The profile does not tell jobs apart, so it counts only for one that ran alone."""
-    command, end_us = origin_of(run).command, run.start_us + run.wall_us
-    if not command or run.wall_us < LEAST_PROFILED_US:
-        return []
-    beside = (
-        r for r in command.runs if r.start_us < end_us and run.start_us < r.start_us + r.wall_us
-    )
-    return command.uses(run.start_us, end_us) if all(each is run for each in beside) else []
 
 
 def in_common(jobs: Sequence[Job]) -> Iterator[str]:

@@ -8,7 +8,7 @@ import polars as pl
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
-from slicetime.live.endings import CRASHED
+from slicetime.live.endings import failure_of
 from slicetime.live.stream import TOO_FEW_FRAMES, Stream
 from slicetime.model.command import Cause, Command, examined_in
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
@@ -54,8 +54,10 @@ def diagnosis_of(run: Run, question: Question) -> Diagnosis:
     found = verdict_of(run, question, live)
     found = replace(found, incidents=[*found.incidents, *findings.incidents(stream)])
     if live is None:
-        if stream.death.startswith(CRASHED):
-            found = replace(found, failures=[stream.death, *(found.failures or ())])
+        if failure := failure_of(run):
+            summary = found.summary if failure in found.summary else f"{failure}; {found.summary}"
+            failures = [stream.death or failure, *(found.failures or ())]
+            found = replace(found, summary=summary, failures=failures)
         return replace(found, details={"live": None, **found.details})
     headroom = None if found.top_fps is None else found.top_fps / live.fps - 1
     failures = [*(found.failures or ()), *live.failures]

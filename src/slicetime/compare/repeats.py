@@ -10,7 +10,7 @@ from slicetime.tracking.run import Run
 # These differ between any two recordings.
 INCIDENTAL_SETTINGS = re.compile(
     "pid|cpu_(?!quota)|app_|before_|(opened|seen)_us$|"
-    "(totals|closed|left_open|attached|whole|kept|continued)$"
+    "(totals|closed|exit_status|left_open|attached|whole|kept|continued)$"
 )
 # Repeats of a live stream, or under VBV, differ a little in their length and size.
 ALIKE = 1.15

@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from operator import attrgetter
 
-from slicetime.live.clock import open_until_us
+from slicetime.live.clock import open_until_us, timing_of
 from slicetime.model.activity import BUSY
-from slicetime.model.command import STOPPED, Command
+from slicetime.model.command import STOPPED, Command, job_span
 from slicetime.model.many_runs import Span
-from slicetime.tracking.run import Run, origin_of
+from slicetime.tracking.run import Run, once_per_run, origin_of
 from slicetime.words import lasting
 
 # A command that ends within this time of an encoder has ended with it.
@@ -28,11 +28,34 @@ def death_of(run: Run, *, paced: bool) -> str:
             return f"the command was killed by signal {command.status - 128}"
         return f"the command ended with status {command.status}"
     if not pause:
-        return CRASHED if has_crashed(run) else ""
-    ending, length = CRASHED if has_crashed(run) else "it ended", lasting(pause[1] - pause[0])
+        wait = late_start(run, command) if paced else None
+        late = f"it was off the air for the first {lasting(wait[1] - wait[0])}" if wait else ""
+        return failure_of(run) or late
+    ending, length = failure_of(run) or "it ended", lasting(pause[1] - pause[0])
     if pause[1] == command.end_us:
         return f"{ending}, and was off the air for the command's last {length}"
     return f"{ending}, and began again after {length} off the air"
+
+
+def failure_of(run: Run) -> str:
+    """How its own process ended badly, whatever the command around it says."""
+    status = run.settings.get("exit_status", "")
+    if has_crashed(run):
+        return CRASHED
+    has_failed = status.isdecimal() and len(status) <= 3 and int(status) not in (0, *STOPPED)
+    return f"its process failed, with status {status}" if has_failed else ""
+
+
+def late_start(run: Run, command: Command) -> Span | None:
+    """The time in which the command only idled before its first encode's process began."""
+    start_us, end_us = command.start_us, job_span(command, run)[0]
+    if run is not command.runs[0] or end_us - start_us <= ENDING_US:
+        return None
+    return (start_us, end_us) if _is_idle(command, start_us, end_us) else None
+
+
+def _is_idle(command: Command, start_us: int, end_us: int) -> bool:
+    return sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
 
 
 def has_crashed(run: Run) -> bool:
@@ -52,6 +75,14 @@ def off_the_air(run: Run, command: Command) -> Span | None:
         return None  # Another encoder went on.
     following = bisect_left(command.runs, end_us, key=attrgetter("start_us"))
     if following < len(command.runs):
-        return (start_us, end_us) if stream_of(command.runs[following]) == stream_of(run) else None
-    is_idle = sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
-    return (start_us, end_us) if is_idle and end_us - start_us > ENDING_US else None
+        then = command.runs[following]
+        # A playlist's items may differ in their commands.
+        goes_on = stream_of(then) == stream_of(run) or is_paced(then)
+        return (start_us, end_us) if goes_on else None
+    is_gone = end_us - start_us > ENDING_US and _is_idle(command, start_us, end_us)
+    return (start_us, end_us) if is_gone else None
+
+
+@once_per_run
+def is_paced(run: Run) -> bool:
+    return timing_of(next(run.parts())).paced

@@ -157,12 +157,15 @@ class Command:
         """What its CPU time went to, the largest first. Without a profile there are none."""
         if start_us is None and end_us is None:
             return self._all_uses
-        start_us, end_us = start_us or self.start_us, end_us or self.end_us
+        spent = self._spent_in(start_us or self.start_us, end_us or self.end_us)
+        return uses_in(spent, self._names)
+
+    def _spent_in(self, start_us: int, end_us: int) -> list[Spent]:
         first, last = (
             bisect_left(self._spent, t_us, key=attrgetter("from_us"))
             for t_us in (start_us - self._longest_spent_us, end_us)
         )
-        return uses_in(within(self._spent[first:last], start_us, end_us), self._names)
+        return within(self._spent[first:last], start_us, end_us)
 
     def profile(self, start_us: int | None = None, end_us: int | None = None) -> pl.DataFrame:
         """The same as a table."""
@@ -252,8 +255,14 @@ class Cause:
 
 
 def examined_in(command: Command) -> dict[Run, float]:
-    """The runs to look for causes in. Like the next two, it is no public name."""
+    """The runs to look for causes in. Like the next three, it is no public name."""
     return command._examined
+
+
+def own_uses(command: Command, run: Run) -> list[Use]:
+    """Of its own process while it encoded, and of no other job with that name."""
+    spent, pid = command._spent_in(*command.span_of(run)), run.settings.get("pid")
+    return uses_in([each for each in spent if str(each.pid) == pid], command._names)
 
 
 def job_span(command: Command | None, run: Run) -> Span:

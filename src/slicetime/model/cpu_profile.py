@@ -44,6 +44,7 @@ class Spent(NamedTuple):
     cpu_us: float
     samples: int | None
     """None for the time of whole threads, which was counted and not sampled."""
+    pid: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +103,7 @@ def completed(spent: Sequence[Spent], ticks: Sequence[Tick]) -> list[Spent]:
         seen_us[each.process] += each.cpu_us
     missed = {name: 1 - seen_us[name] / us for name, us in used_us.items() if us > seen_us[name]}
     rest = (
-        Spent(t.from_us, t.to_us, t.name, UNKNOWN, t.cpu_us * missed[t.name], None)
+        Spent(t.from_us, t.to_us, t.name, UNKNOWN, t.cpu_us * missed[t.name], None, t.pid)
         for t in ticks
         if t.cpu_us > 0 and t.name in missed
     )
@@ -131,7 +132,9 @@ def within(every: Iterable[Spent], start_us: int, end_us: int) -> list[Spent]:
             part = (last_us - first_us) / (each.to_us - each.from_us)
             samples = each.samples and round(part * each.samples)
             found.append(
-                Spent(first_us, last_us, each.process, each.work, part * each.cpu_us, samples)
+                each._replace(
+                    from_us=first_us, to_us=last_us, cpu_us=part * each.cpu_us, samples=samples
+                )
             )
     return found
 

@@ -1,27 +1,23 @@
 """Recording a job that is not our child, from beside it, into a folder of such traces."""
 
-import fcntl
 import os
 import select
-import struct
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
-from slicetime import proc
 from slicetime.command.programs import uses_x264
 from slicetime.record import job_folder, launch
 from slicetime.record.compiler import place_in_cache
+from slicetime.record.exits import exit_status
 from slicetime.record.lines import CUT, now_us
 from slicetime.record.observer import Observer
 from slicetime.record.profile.profiler import Profiler
 from slicetime.record.relay import pause_after
 from slicetime.record.sink import Sink
 
-# Linux 6.15 and later tell any holder of a pidfd how its process ended.
-PIDFD_GET_INFO, PIDFD_INFO_EXIT, PIDFD_INFO = 0xC040FF0B, 8, struct.Struct("Q52xi")
 ASKS_FOR_HELP = frozenset(
     {"-h", "--help", "--fullhelp", "--longhelp", "-version", "--version", "-V"}
 )
@@ -101,7 +97,7 @@ def _texts(
         text = probe.read()
         yield text + observer.observe(text, whole=not probe.gave_up)
         pause_s = pause_after(text, observer)
-    ended_us, status, text = now_us(), _status_of(job, ended), probe.read()
+    ended_us, status, text = now_us(), exit_status(job, ended), probe.read()
     yield text + observer.observe(text, last=True, whole=not probe.gave_up)
     ending = {"ended_us": ended_us, "status": "" if status is None else status, "interrupted": 0}
     yield observer.close(
@@ -114,16 +110,3 @@ def _texts(
 
 def _is_an_encode(command: Sequence[str]) -> bool:
     return uses_x264(command) and not ASKS_FOR_HELP.intersection(command)
-
-
-def _status_of(job: int, ended: int) -> int | None:
-    """As a shell gives it. Older kernels tell it only until the job's parent has taken it."""
-    code = proc.exit_code(job)
-    with suppress(OSError):
-        mask, known = PIDFD_INFO.unpack(
-            fcntl.ioctl(ended, PIDFD_GET_INFO, PIDFD_INFO.pack(PIDFD_INFO_EXIT, 0))
-        )
-        code = known if mask & PIDFD_INFO_EXIT else code
-    if code is None:
-        return None
-    return 128 + os.WTERMSIG(code) if os.WIFSIGNALED(code) else os.WEXITSTATUS(code)

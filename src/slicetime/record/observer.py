@@ -12,6 +12,7 @@ from slicetime import proc
 from slicetime.command.programs import other_encoders
 from slicetime.record import pipes
 from slicetime.record.activity import Activity
+from slicetime.record.exits import Exit
 from slicetime.record.facts import command_settings
 from slicetime.record.lines import COMMAND, CUT, now_us, settings_line
 from slicetime.record.load import Load
@@ -51,6 +52,8 @@ class Observer:
         self._command, self._profiler = command, profiler
         self._terms = Terms(library, not command, patient, _command_settings)
         self._processes: dict[int, Observed] = {}
+        self._exits: dict[int, Exit] = {}
+        """Of the processes that have had an encoder. A script hides their statuses."""
         self._calling: set[str] = set()
         self._closed: set[str] = set()
         self._unsized: dict[str, tuple[int, Mapping[str, str]]] = {}
@@ -206,6 +209,7 @@ class Observer:
             if process.is_known_as(*_identity(shown)):
                 own = (process.probed and process.load) or Load(pid, self._activity.cpu_us)
                 process.probed.append(encoder)
+                self._exits[pid] = self._exits.get(pid) or Exit(pid)
                 process.is_static = shown["probe"] == "pthread"
                 process.sampler.writes_spans = False
                 if not proc.has_memory(pid):
@@ -261,6 +265,8 @@ class Observer:
         process.sampler.close(process.sampler.sampled_us)
         yield from self._sampled_lines(process, final=True)
         yield from self._totals(process, final=True)
+        if (ending := self._exits.pop(process.sampler.pid, None)) and (status := ending.close()):
+            yield from (settings_line(each, {"exit_status": status}) for each in process.probed)
 
 
 def _identity(shown: Mapping[str, str]) -> tuple[int, int]:

@@ -47,14 +47,18 @@ def holders(file: os.stat_result, pids: Iterable[int], *, writing: bool) -> Iter
 
 
 def pipeline_around(pid: int) -> set[int]:
-    """The other stages of the shell pipeline that it is in."""
+    """The other stages of the shell pipeline that it is in. Jobs that only write to the same pipe
+    as it does, as a service's do, are none."""
+    return (_stages(pid, STDIN, STDOUT) | _stages(pid, STDOUT, STDIN)) - {pid, os.getpid()}
+
+
+def _stages(pid: int, own_fd: int, other_fd: int) -> set[int]:
+    """In one direction."""
     found, unvisited = {pid}, [pid]
     while unvisited:
-        stage = unvisited.pop()
-        for own_fd, other_fd in ((STDIN, STDOUT), (STDOUT, STDIN)):
-            if (pipe := status_of(stage, own_fd)) and kind_of(pipe) == "pipe":
-                for other in proc.all_processes() - found:
-                    if (end := status_of(other, other_fd)) and os.path.samestat(pipe, end):
-                        found.add(other)
-                        unvisited.append(other)
-    return found - {pid, os.getpid()}
+        if (pipe := status_of(unvisited.pop(), own_fd)) and kind_of(pipe) == "pipe":
+            for other in proc.all_processes() - found:
+                if (end := status_of(other, other_fd)) and os.path.samestat(pipe, end):
+                    found.add(other)
+                    unvisited.append(other)
+    return found

@@ -106,7 +106,9 @@ class CommandLog:
 
     def _named_spent(self, ticks: Sequence[Tick]) -> list[Spent]:
         names = {tick.pid: tick.name for tick in ticks}
-        spent = [each._replace(process=names[pid]) for pid, each in self._spent if pid in names]
+        spent = [
+            each._replace(process=names[pid], pid=pid) for pid, each in self._spent if pid in names
+        ]
         return sorted(completed(spent, ticks), key=attrgetter("from_us")) if spent else []
 
 

@@ -27,7 +27,7 @@ SCRIPT = "script"
 
 RECORDERS = re.compile(
     r"(app|before|cpu|given|pid)(_\w+)?|\w+_us|affinity|attached|closed|continued|cores|cpus|kept|"
-    r"left_open|lookahead_thread|probe|totals|whole"
+    r"exit_status|left_open|lookahead_thread|probe|totals|whole"
 )
 
 

@@ -8,7 +8,6 @@ import polars as pl
 from slicetime.advise.causes.scene import Scene, of_a_run, of_the_command
 from slicetime.advise.proposal import x264_proposal
 from slicetime.live import endings
-from slicetime.live.clock import timing_of
 from slicetime.model.activity import main_wait
 from slicetime.model.command import Cause, Command
 from slicetime.model.diagnosis import Remedy
@@ -19,7 +18,7 @@ LONG_START_US = 1_500_000
 # A viewer who joins should not wait longer than the first for a keyframe. The second is usual.
 LONGEST_GROUP_S, USUAL_GROUP_S = 10.5, 2
 # Whether a stream is paced is slow to find out, so only its longest runs are asked.
-MOST_ASKED = 3
+MOST_ASKED = 8
 
 
 @of_a_run
@@ -103,23 +102,27 @@ def _longest_group(scene: Scene) -> int:
 
 @of_the_command
 def off_the_air(command: Command, runs: Sequence[Run]) -> Cause | None:
-    pauses = {run: pause for run in runs if (pause := endings.off_the_air(run, command))}
-    longest = sorted(pauses, key=lambda run: -run.wall_us)[:MOST_ASKED]
-    streams = {endings.stream_of(run) for run in longest if timing_of(next(run.parts())).paced}
-    if not (own := [run for run in runs if endings.stream_of(run) in streams]):
+    longest = sorted(runs, key=lambda run: -run.wall_us)[:MOST_ASKED]
+    streams = {endings.stream_of(run) for run in longest if endings.is_paced(run)}
+    own = [run for run in runs if endings.stream_of(run) in streams]
+    gaps = {endings.off_the_air(run, command) for run in own}
+    late = endings.late_start(own[0], command) if own else None
+    if not (pauses := [each for each in (*gaps, late) if each]):
         return None
-    gaps = {pauses[run] for run in own if run in pauses}
-    off_us = sum(end_us - start_us for start_us, end_us in gaps)
-    restarts = sum(end_us < command.end_us for _, end_us in gaps)
+    off_us = sum(end_us - start_us for start_us, end_us in pauses)
+    restarts = sum(end_us < command.end_us for _, end_us in filter(None, gaps))
     crashes = len({run.settings.get("pid") for run in own if endings.has_crashed(run)})
     what_happened = {
+        "it was not there at first": bool(late),
         f"{endings.CRASHED} {counted(crashes, 'time')}": crashes,
         f"it was restarted {counted(restarts, 'time')}": restarts,
-        "it did not come back": len(gaps) - restarts,
+        "it did not come back": any(end_us == command.end_us for _, end_us in pauses),
     }
-    change = "Find why the stream ends: read the encoder's log, and check its source and server"
+    change = "Find why the stream stops: read the encoder's log, and check its source and server"
     if crashes:
         change = "Find what ends ffmpeg: its log, a watchdog, or a segfault or OOM kill in dmesg"
+    elif restarts:
+        change += ". If it plays files in turn, give them all to one ffmpeg with -f concat"
     share = off_us / command.wall_us
     return Cause(
         name="off_the_air",
@@ -128,5 +131,22 @@ def off_the_air(command: Command, runs: Sequence[Run]) -> Cause | None:
         remedy=Remedy(change=change),
         time_us=off_us,
         saves="nothing",
-        explains=("between_encodes", "after_last_frame"),
+        explains=("between_encodes", "after_last_frame", *["before_first_picture"] * bool(late)),
+    )
+
+
+@of_the_command
+def failed_encode(command: Command, runs: Sequence[Run]) -> Cause | None:
+    """A command that fails says so itself, and a stream's crashes are told with its restarts."""
+    failed = {run.settings.get("pid"): run for run in reversed(runs) if endings.failure_of(run)}
+    if not failed or command.status != 0 or off_the_air(command, runs):
+        return None
+    first = min(failed.values(), key=lambda run: run.number)
+    return Cause(
+        name="failed_encode",
+        summary=f"at least {counted(len(failed), 'encode')} failed, though the command did not; "
+        f"in run {first.number}, {endings.failure_of(first)}",
+        remedy=Remedy(change="Read that encode's log, and check its output, which may be cut"),
+        time_us=0,
+        saves="nothing",
     )
