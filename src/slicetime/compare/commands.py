@@ -100,11 +100,8 @@ def _command_change(
             return found
         if longest.has_repeats:
             rounding = math.log1p(step_us / min(found.before, found.after))
-            return (
-                found
-                if found.margin is None
-                else replace(found, margin=max(found.margin, rounding))
-            )
+            margin = None if found.margin is None else max(found.margin, rounding)
+            return replace(found, margin=margin)
         # Lone runs show their noise only while they encode. The usual noise stands in elsewhere.
         seen = RUN_TO_RUN if in_encode.margin is None else in_encode.margin
         start_up = math.log1p(START_UP_US / min(found.before, found.after))

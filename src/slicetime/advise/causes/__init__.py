@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from slicetime.advise.causes import hangs, live_faults, neighbours, skipped_input, wasted_work
+from slicetime.advise.causes import (
+    hangs,
+    live_faults,
+    neighbours,
+    outages,
+    skipped_input,
+    wasted_work,
+)
 from slicetime.advise.causes.scene import OF_A_RUN, OF_THE_COMMAND, Scene
 from slicetime.analysis.diagnosis import LEAST_US, time_of_all
 from slicetime.model.command import STRETCHES, Cause, Command, examined_in
@@ -17,6 +24,7 @@ __all__ = [
     "hangs",
     "live_faults",
     "neighbours",
+    "outages",
     "skipped_input",
     "wasted_work",
 ]
