@@ -170,3 +170,9 @@ def test_without_a_profile_only_a_filter_that_was_given_is_to_be_dropped(screen,
     command = r"given_command=\S+", f"given_command=-i|_.ts|{option}|-c:v|libx264|_.mp4"
     out = screen("yadif_1080i", *unprofiled, *command)
     assert ("Drop or lighten the slow video filter" in out) == is_told
+
+
+def test_one_sample_blames_nothing(slicetime):
+    out = slicetime("diagnose", SAMPLES / "commands/one_sample_of_audio.log.xz").out
+    assert "too short for the profile" in out
+    assert "aac encoder" not in out

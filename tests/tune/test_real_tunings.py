@@ -93,7 +93,9 @@ def test_a_crf_that_its_cap_overrules_is_left_alone(tune):
 @pytest.mark.long
 def test_a_goal_out_of_reach_names_the_slow_filter(tune):
     graph = "hflip,nlmeans=r=7,format=yuv420p,scale=96:64"
-    outcome = tune("--speedup 200 -o a.svg", f"ffmpeg -i in.mkv -t 2.8 -vf {graph} out.mp4")
+    # On tiny pictures, a filter's threads are asleep again before the profile can look.
+    subprocess.run("ffmpeg -v error -i in.mkv -t 0.8 -s 768x512 large.mkv".split(), check=True)
+    outcome = tune("--speedup 200 -o a.svg", f"ffmpeg -i large.mkv -vf {graph} out.mp4")
     text = " ".join(outcome.out.split())
     assert "The goal of 200x" in text
     assert "is out of reach" in text

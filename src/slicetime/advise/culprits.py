@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from slicetime.model.activity import Process, main_wait
 from slicetime.model.command import own_uses
-from slicetime.model.cpu_profile import Use
+from slicetime.model.cpu_profile import Use, is_clear
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import listed
 from slicetime.x264.measure.application_time import Split
@@ -46,7 +46,7 @@ class Suspects:
     every: Sequence[Culprit] = ()
     process: Process | None = None
     is_too_short: bool = False
-    """Whether there is a profile, which cannot tell this run from those around it."""
+    """Whether there is a profile, which has too few samples of this run."""
 
     @staticmethod
     def of(run: Run) -> "Suspects":
@@ -57,6 +57,8 @@ class Suspects:
         is_one_of_many = len({each.settings.get("pid") for each in command.runs}) > FEW_JOBS
         if is_one_of_many and run.wall_us < LEAST_PROFILED_US:
             return Suspects(is_too_short=bool(command.uses(*command.span_of(run))))
+        if not is_clear(own):
+            return Suspects(is_too_short=True)
         shown = own if is_one_of_many else command.uses()
         whole = {(each.process, each.kind, each.name): each for each in shown}
         alike = defaultdict[tuple[str, str], list[Use]](list)

@@ -11,7 +11,7 @@ from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
 from slicetime.analysis.diagnosis import LEAST_US
 from slicetime.model.command import Cause, job_length_us, own_uses
-from slicetime.model.cpu_profile import Use
+from slicetime.model.cpu_profile import Use, is_clear
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted, listed
@@ -130,6 +130,9 @@ def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
     part = max(parts, key=parts.__getitem__)
     if diagnosis.bottleneck == "application" and part in WAITS:
         return WAITS[part]
+    if not is_clear(uses):
+        # The time of x264's threads is counted, so it needs no samples.
+        uses = [use for use in uses if use.is_x264 and use.share >= 0.5]
     outside, all_us = Counter[str](), sum(use.cpu_us for use in uses)
     for use in uses:
         if not use.is_x264 and use.kind != "unknown":

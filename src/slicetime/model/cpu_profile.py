@@ -17,6 +17,7 @@ INSERTED, AUDIO = "auto_{} (inserted conversion)", "audio"
 TOP_LEVEL = "<module>"
 # For an interval of 95%.
 Z = 1.96
+WIDEST_INTERVAL = 0.4
 
 
 class Work(NamedTuple):
@@ -165,6 +166,11 @@ def uses_in(spent: Sequence[Spent], names: Names) -> list[Use]:
                 )
             )
     return sorted(uses, key=lambda each: (-each.share, each.name))
+
+
+def is_clear(uses: Iterable[Use]) -> bool:
+    """Whether there were enough samples to blame anything by these shares."""
+    return all(use.share_high - use.share_low <= WIDEST_INTERVAL for use in uses)
 
 
 def table_of(uses: Iterable[Use]) -> pl.DataFrame:

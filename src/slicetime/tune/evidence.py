@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slicetime.model.command import Cause
-from slicetime.model.cpu_profile import Use
+from slicetime.model.cpu_profile import Use, is_clear
 from slicetime.tracking.run import origin_of
 from slicetime.trial.running import FailedError, Timer, profiled
 from slicetime.tune.first_look import FirstLook
 
 # Enough for some 200 samples.
 PROFILE_S = 4
-# Of the interval of a share.
-WIDEST = 0.4
 
 
 @dataclass(frozen=True)
@@ -34,5 +32,4 @@ def evidence_of(look: FirstLook, timer: Timer) -> Evidence:
     origin = origin_of(run)
     uses = origin.command.uses(*origin.command.span_of(run)) if origin.command else []
     is_named = sum(use.share for use in uses if use.kind != "unknown") >= 0.5
-    is_sure = all(use.share_high - use.share_low <= WIDEST for use in uses)
-    return Evidence(uses if is_named and is_sure else (), origin.causes)
+    return Evidence(uses if is_named and is_clear(uses) else (), origin.causes)
