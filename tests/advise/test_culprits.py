@@ -175,4 +175,4 @@ def test_without_a_profile_only_a_filter_that_was_given_is_to_be_dropped(screen,
 def test_one_sample_blames_nothing(slicetime):
     out = slicetime("diagnose", SAMPLES / "commands/one_sample_of_audio.log.xz").out
     assert "too short for the profile" in out
-    assert "aac encoder" not in out
+    assert ("aac encoder" in out, "lighten the slow video filter" in out) == (False, True)

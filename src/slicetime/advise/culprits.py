@@ -46,7 +46,9 @@ class Suspects:
     every: Sequence[Culprit] = ()
     process: Process | None = None
     is_too_short: bool = False
-    """Whether there is a profile, which has too few samples of this run."""
+    """Whether there is a profile, which cannot tell this run from those around it."""
+    is_unclear: bool = False
+    """Whether it has too few samples of this run."""
 
     @staticmethod
     def of(run: Run) -> "Suspects":
@@ -58,7 +60,7 @@ class Suspects:
         if is_one_of_many and run.wall_us < LEAST_PROFILED_US:
             return Suspects(is_too_short=bool(command.uses(*command.span_of(run))))
         if not is_clear(own):
-            return Suspects(is_too_short=True)
+            return Suspects(is_unclear=True)
         shown = own if is_one_of_many else command.uses()
         whole = {(each.process, each.kind, each.name): each for each in shown}
         alike = defaultdict[tuple[str, str], list[Use]](list)

@@ -68,7 +68,7 @@ def _on_blind_spots(case: Case) -> Iterator[str]:
         return
     unnamed = [each for each in case.suspects.every if each.uses[0].kind == "unknown"]
     if _computes(case) and not case.suspects.every:
-        yield TOO_SHORT if case.suspects.is_too_short else NO_PROFILE
+        yield TOO_SHORT if case.suspects.is_too_short or case.suspects.is_unclear else NO_PROFILE
     elif _computes(case) and unnamed and unnamed[0].share >= MUCH_UNNAMED:
         why = unnamed[0].uses[0].detail
         yield f"{unnamed[0].share:.0%} of the CPU time could not be named{': ' * bool(why)}{why}."
