@@ -148,7 +148,7 @@ def test_an_animation_is_no_still(slicetime):
 
 
 @pytest.mark.long
-def test_a_ladder_keeps_its_audio_and_is_sent_to_tune(slicetime):
+def test_a_ladder_keeps_its_audio_and_counts_as_tunable(slicetime):
     words = (
         "-i short.mp4 -f lavfi -i anoisesrc=d=3:r=192000 -map 0:v -map 1:a -map 0:v -map 1:a "
         "-af afftdn,afftdn,afftdn,loudnorm -s:v:1 48x32 "
@@ -160,7 +160,7 @@ def test_a_ladder_keeps_its_audio_and_is_sent_to_tune(slicetime):
     assert {
         each["ffmpeg"] for each in remedies if re.search("audio|sample rate", each["change"])
     } == {None}
-    assert "slicetime tune" in str(found)
+    assert " given_tunable=1 " in Path("run.log").read_text()
 
 
 @pytest.mark.parametrize(
