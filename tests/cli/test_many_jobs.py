@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from slicetime import load_runs
+from slicetime.model.command import own_uses
+from slicetime.tracking.run import origin_of
 from support import SAMPLES, text_of
 
 TRACES = {
@@ -105,7 +108,9 @@ def test_an_encode_that_fails_in_a_script_that_does_not_comes_first(
 
 
 def test_a_job_is_not_blamed_for_its_neighbours_work_or_for_a_library(slicetime):
-    silent = slicetime("diagnose", SAMPLES / "commands/batch_with_a_crash.log.xz", "--run", 3)
-    assert "Lighten the aac" not in silent.out
+    silent = load_runs(SAMPLES / "commands/batch_with_a_crash.log.xz")[2]
+    command = origin_of(silent).command
+    assert "aac" in {use.name for use in command.uses(*command.span_of(silent))}
+    assert "aac" not in {use.name for use in own_uses(command, silent)}
     out = slicetime("diagnose", SAMPLES / "commands/script_hides_a_failure.log.xz", "--json").out
     assert "less to do" not in out
