@@ -108,9 +108,10 @@ def test_an_encode_that_fails_in_a_script_that_does_not_comes_first(
 
 
 def test_a_job_is_not_blamed_for_its_neighbours_work_or_for_a_library(slicetime):
-    silent = load_runs(SAMPLES / "commands/batch_with_a_crash.log.xz")[2]
-    command = origin_of(silent).command
-    assert "aac" in {use.name for use in command.uses(*command.span_of(silent))}
-    assert "aac" not in {use.name for use in own_uses(command, silent)}
+    # The next job's start shares a reading with this one's end.
+    run = load_runs(SAMPLES / "commands/batch_with_a_crash.log.xz")[1]
+    command = origin_of(run).command
+    assert "loading libraries" in {use.name for use in command.uses(*command.span_of(run))}
+    assert "loading libraries" not in {use.name for use in own_uses(command, run)}
     out = slicetime("diagnose", SAMPLES / "commands/script_hides_a_failure.log.xz", "--json").out
     assert "less to do" not in out
