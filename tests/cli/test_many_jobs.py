@@ -115,3 +115,9 @@ def test_a_job_is_not_blamed_for_its_neighbours_work_or_for_a_library(slicetime)
     assert "loading libraries" not in {use.name for use in own_uses(command, run)}
     out = slicetime("diagnose", SAMPLES / "commands/script_hides_a_failure.log.xz", "--json").out
     assert "less to do" not in out
+
+
+def test_a_remedy_for_another_job_of_the_script_says_which(slicetime):
+    found = slicetime("diagnose", SAMPLES / "commands/batch_with_a_crash.log.xz", "--json").json
+    changes = {each["change"].split()[0]: each["change"] for each in found["command"]["remedies"]}
+    assert (changes["Lighten"][-7:], "(run" in changes["Use"]) == ("(run 4)", False)

@@ -224,7 +224,7 @@ def _merged(causes: Sequence[Cause], command: Command) -> list[Cause]:
 
 
 def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
-    by_change = defaultdict(list)
+    by_change, main_pid = defaultdict(list), main_result(results)[0].settings.get("pid")
     for run, diagnosis in sorted(results, key=lambda result: -result[0].wall_us):
         for remedy in diagnosis.remedies:
             by_change[remedy.change].append((run, remedy))
@@ -236,7 +236,10 @@ def _savings_in_runs(results: Results, command: Command) -> Iterable[_Saving]:
             stands_for = max(1, all_us[kind] / max(1, diagnosed_us[kind]))
             saved_us += run.wall_us * gain / (1 + gain) * stands_for
         saved_us *= _part_saved([run for run, _ in alike], command)
-        remedy = max(alike, key=lambda pair: pair[0].wall_us)[1]
+        run, remedy = max(alike, key=lambda pair: pair[0].wall_us)
+        # They are listed under the main run's verdict, and would be taken for its own.
+        if all(each.settings.get("pid") != main_pid for each, _ in alike):
+            remedy = replace(remedy, change=f"{remedy.change} (run {run.number})")
         saves = "about" if remedy.gain else "at_most" if remedy.gain_at_most else "nothing"
         # What a few of many jobs need, such as less latency, is no advice on the whole command.
         is_rare = sum(run.wall_us for run, _ in alike) < LARGE_SHARE * command.wall_us
