@@ -55,10 +55,10 @@ class Suspects:
         command = origin_of(run).command
         if not command or not (process := command.process_of(run, *command.span_of(run))):
             return Suspects()
-        own = own_uses(command, run)
         is_one_of_many = len({each.settings.get("pid") for each in command.runs}) > FEW_JOBS
         if is_one_of_many and run.wall_us < LEAST_PROFILED_US:
             return Suspects(is_too_short=bool(command.uses(*command.span_of(run))))
+        own = own_uses(command, run)
         if not is_clear(own):
             return Suspects(is_unclear=True)
         shown = own if is_one_of_many else command.uses()

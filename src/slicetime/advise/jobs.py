@@ -76,9 +76,10 @@ def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
         and diagnosis.bottleneck != "application"
     ):
         culprit = "too short to fill x264"
+    elif command and run.wall_us >= LEAST_PROFILED_US:
+        culprit = _culprit(diagnosis, own_uses(command, run))
     else:
-        is_profiled = command and run.wall_us >= LEAST_PROFILED_US
-        culprit = _culprit(diagnosis, own_uses(command, run) if command and is_profiled else [])
+        culprit = _culprit(diagnosis, [])
     failure = next(iter(diagnosis.failures or ()), None)
     return Job(str(run.number), length_us, start, run, culprit, diagnosis.summary, failure)
 

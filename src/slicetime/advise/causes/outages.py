@@ -51,13 +51,13 @@ def off_the_air(command: Command, runs: Sequence[Run]) -> Cause | None:
 @of_the_command
 def failed_encode(command: Command, runs: Sequence[Run]) -> Cause | None:
     """A command that fails says so itself, and a stream's crashes are told with its restarts."""
-    failed = {run.settings.get("pid"): run for run in reversed(runs) if endings.failure_of(run)}
+    failed = [run for run in runs if endings.failure_of(run)]
     if not failed or command.status != 0 or off_the_air(command, runs):
         return None
-    first = min(failed.values(), key=lambda run: run.number)
+    first, processes = failed[0], {run.settings.get("pid") for run in failed}
     return Cause(
         name="failed_encode",
-        summary=f"at least {counted(len(failed), 'encode')} failed, though the command did not; "
+        summary=f"at least {counted(len(processes), 'encode')} failed, though the command did not; "
         f"in run {first.number}, {endings.failure_of(first)}",
         remedy=Remedy(change="Read that encode's log, and check its output, which may be cut"),
         time_us=0,
