@@ -16,7 +16,7 @@ from slicetime.record.lines import COMMAND, settings_line
 from slicetime.record.names import UNNAMED, name_of
 from slicetime.record.profile.naming import Namer
 from slicetime.record.profile.permission import RESUME_WRITES, why_not_stop
-from slicetime.record.profile.python_calls import Call, PythonCalls
+from slicetime.record.profile.python_calls import Call, PythonCalls, with_python
 from slicetime.record.profile.stacks import Stack, Stopper
 from slicetime.record.thread_states import ThreadStates
 
@@ -225,7 +225,7 @@ class ProcessProfile:
     ) -> Iterator[tuple[Work, float, int | None]]:
         """Each kind of work, with its CPU time and its new samples."""
         thread = self._threads[tid]
-        new = _with_python(thread.take_samples(), calls) if calls else thread.take_samples()
+        new = with_python(thread.take_samples(), calls) if calls else thread.take_samples()
         if tid in self.subject.x264_threads:
             yield X264, thread.owed_us, None
         elif counts := new or thread.earlier:
@@ -241,20 +241,6 @@ class ProcessProfile:
         else:
             return
         thread.owed_us = 0
-
-
-def _with_python(samples: Mapping[Work, float], calls: Counter[Call]) -> dict[Work, float]:
-    """FFmpeg's objects keep their part of the stacks, and Python's functions divide the rest."""
-    named = {work: n for work, n in samples.items() if work.kind not in ("library", "unknown")}
-    functions = Counter[Work]()
-    for call, count in calls.items():
-        functions[call.work] += 0 if named and call.is_in_ffmpeg else count
-    if not samples:
-        return dict(functions)
-    if not functions.total():
-        return dict(samples)
-    rest = sum(samples.values()) - sum(named.values())
-    return named | {work: rest * count / functions.total() for work, count in functions.items()}
 
 
 def _entry(work: Work, cpu_us: int, samples: int | None) -> str:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sysconfig
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,15 +21,16 @@ FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
 INSTALLED = re.compile(
     r".*/(?:(?:site|dist)-packages|lib(?:64)?/python3[\d.]*)/(.*)\.py|<frozen (.*)>"
 )
-# PyAV is compiled, so py-spy sees only the line that calls it.
-CALLS_FFMPEG = re.compile(r"\.((de|en)code|(de)?mux(_one)?|reformat|resample|v?push|v?pull)\(")
+# PyAV is compiled, so py-spy sees only the line that calls it. Others have such methods too.
+PYAV_METHOD = re.compile(r"\.((de|en)code|(de)?mux(_one)?|reformat|resample|v?push|v?pull)\(")
+PYAV = re.compile(r"\bav\b")
 NAME = re.compile(r"[\w.]{1,80}")
 PATIENCE_S = 0.5
 
 
 class Call(NamedTuple):
     work: Work
-    is_in_ffmpeg: bool
+    may_be_ffmpeg: bool
 
 
 class PythonCalls:
@@ -78,18 +80,40 @@ def calls_in(text: str, pid: int, folder: Path) -> dict[int, Counter[Call]]:
     return calls
 
 
+def with_python(samples: Mapping[Work, float], calls: Counter[Call]) -> dict[Work, float]:
+    """FFmpeg's objects keep their part of a thread's stacks, and its functions divide the rest."""
+    in_ffmpeg = {work: n for work, n in samples.items() if work.kind not in ("library", "unknown")}
+    ffmpeg_part = sum(in_ffmpeg.values()) / sum(samples.values()) if in_ffmpeg else 0
+    suspects = sum(count for call, count in calls.items() if call.may_be_ffmpeg)
+    # Lines that look like PyAV's give up only as much as the stacks show FFmpeg to have taken.
+    kept = max(0, 1 - ffmpeg_part * calls.total() / suspects) if suspects else 1
+    functions = defaultdict[Work, float](float)
+    for call, count in calls.items():
+        functions[call.work] += kept * count if call.may_be_ffmpeg else count
+    if not (total := sum(functions.values())):
+        return dict(samples)
+    rest = sum(samples.values()) - sum(in_ffmpeg.values()) if samples else total
+    return in_ffmpeg | {work: rest * count / total for work, count in functions.items()}
+
+
 def _call(frames: list[tuple[str, ...]], folder: Path) -> Call:
     """The user's innermost function, and the library's function that it calls or else its line."""
     own = [at for at, (_, path, _) in enumerate(frames) if not INSTALLED.fullmatch(path)]
     _, path, line = frames[-1]
-    source = linecache.getline(str(folder / path), int(line or 0)) if path.endswith(".py") else ""
-    is_in_ffmpeg = bool(CALLS_FFMPEG.search(source))
+    may_be_ffmpeg = path.endswith(".py") and _may_call_pyav(str(folder / path), int(line or 0))
     if not own:
-        return Call(Work("python", _installed_name(frames[-1])), is_in_ffmpeg)
+        return Call(Work("python", _installed_name(frames[-1])), may_be_ffmpeg)
     named = [frames[at][0] for at in own if NAME.fullmatch(frames[at][0])]
     called = _installed_name(frames[own[-1] + 1]) if own[-1] + 1 < len(frames) else ""
     called = called or (f"line {line}" if line else "")
-    return Call(Work("python", named[-1] if named else TOP_LEVEL, 0, called), is_in_ffmpeg)
+    return Call(Work("python", named[-1] if named else TOP_LEVEL, 0, called), may_be_ffmpeg)
+
+
+def _may_call_pyav(path: str, line: int) -> bool:
+    """The user's code may be handed a stream, but a library that uses PyAV names it."""
+    if not PYAV_METHOD.search(linecache.getline(path, line)):
+        return False
+    return not INSTALLED.fullmatch(path) or any(map(PYAV.search, linecache.getlines(path)))
 
 
 def _installed_name(frame: tuple[str, ...]) -> str:
