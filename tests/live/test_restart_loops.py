@@ -2,9 +2,15 @@
 
 import re
 import subprocess
+import time
 
 from slicetime import load_runs
-from support import SAMPLES, SLICETIME
+from slicetime.analysis.diagnosis import Question
+from slicetime.analysis.watching import statuses
+from slicetime.plugins.manager import Plugins
+from slicetime.trace import Trace
+from slicetime.tracking.run import Origin
+from support import SAMPLES, SLICETIME, text_of
 
 LOOP = SAMPLES / "commands/live_crash_loop.log.xz"
 
@@ -54,3 +60,32 @@ def test_a_stream_that_fails_is_not_told_to_cut_its_latency_unasked(slicetime):
     frozen = SAMPLES / "cases/live_frozen_3s.log.xz"
     assert "Cut the latency" not in slicetime("diagnose", frozen).out
     assert "Cut the latency" in slicetime("diagnose", frozen, "--max-latency", "200ms").out
+
+
+def incidents_watched(path, *, then_quiet_s=0):
+    def batches():
+        yield from trace.tracker(all_fields=True)
+        yield []
+        time.sleep(then_quiet_s)
+        yield from ([], [])
+
+    trace = Trace(path, (), Plugins())
+    *_, last = statuses(batches(), 1000, Origin("", trace.plugins), Question())
+    return [incident.text for status in last for incident in status.incidents]
+
+
+def test_watch_tells_of_a_crash_that_no_restart_follows():
+    assert incidents_watched(LOOP).count("ffmpeg crashed or was killed") == 4
+    failing = SAMPLES / "commands/script_hides_a_failure.log.xz"
+    assert "its process failed, with status 1" in incidents_watched(failing)
+
+
+def test_watch_tells_of_a_stream_that_does_not_come_back():
+    (text,) = incidents_watched(SAMPLES / "commands/live_source_gone.log.xz", then_quiet_s=1)
+    assert re.fullmatch(r"no encoder for [\d.]+ s so far", text)
+
+
+def test_watch_tells_of_a_trace_that_stops_short(write):
+    lines = text_of(SAMPLES / "commands/live_source_gone.log.xz").splitlines(True)
+    found = incidents_watched(write("".join(lines[:300])))
+    assert "the trace stops before the encoder did" in found

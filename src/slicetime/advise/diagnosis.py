@@ -151,7 +151,7 @@ def _evidence(survey: Survey, model: Model | None, changes: Sequence[Period]) ->
 
 
 def _on_flushing(survey: Survey) -> list[str]:
-    if survey.first.run is not survey.run or has_crashed(survey.run):
+    if survey.first.run is not survey.run or has_crashed(survey.run.settings):
         return []
     return [f"At the end {text}. {FLUSH}" for text in unflushed(survey.first.caller)]
 
@@ -191,7 +191,7 @@ def _too_short(run: Run) -> Diagnosis:
         evidence=[f"A verdict needs {MIN_FRAMES} frames after x264 has filled, and it gave fewer."],
         only_in_details={"shares"},
     )
-    if has_crashed(run):
+    if has_crashed(run.settings):
         return replace(found, summary=f"{CRASHED} before x264's speed could be judged")
     if held := list(unflushed(Caller(next(run.parts())))):
         return replace(found, summary=held[0], advice=[FLUSH], failures=held)

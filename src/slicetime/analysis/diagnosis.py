@@ -54,7 +54,7 @@ def diagnosis_of(run: Run, question: Question) -> Diagnosis:
     found = verdict_of(run, question, live)
     found = replace(found, incidents=[*found.incidents, *findings.incidents(stream)])
     if live is None:
-        if failure := failure_of(run):
+        if failure := failure_of(run.settings):
             summary = found.summary if failure in found.summary else f"{failure}; {found.summary}"
             failures = [stream.death or failure, *(found.failures or ())]
             found = replace(found, summary=summary, failures=failures)

@@ -16,12 +16,14 @@ from slicetime.analysis.diagnosis import Question, verdict_of
 from slicetime.analysis.stats import Distribution, Tally
 from slicetime.live import findings
 from slicetime.live.clock import Moments, open_until_us, timing_of
+from slicetime.live.endings import failure_of
 from slicetime.live.stream import Stream
 from slicetime.model.diagnosis import Diagnosis, Incident
 from slicetime.tracking.collect import Store
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, joined
 from slicetime.tracking.run import Origin, Run, as_run
+from slicetime.tracking.wholeness import is_cut_short
 
 # The bottleneck is judged on this much of the latest time, but on no fewer or more than these.
 WINDOW_US, LEAST_FRAMES, MOST_RECORDS = 6_000_000, 40, 100_000
@@ -38,6 +40,7 @@ class Status:
     run: Run
     began_us: int
     """After the stream's first encoder. Its incidents count from then."""
+    length_us: int
     state: str
     """`running`, `frozen` or `ended`."""
     fps: float | None
@@ -120,6 +123,7 @@ class Monitor:
         status = Status(
             run=self._latest,
             began_us=(self.run.start_us or 0) - first_us,
+            length_us=self.run.wall_us,
             state="ended" if self._has_ended else "running",
             fps=fps,
             latency=latency,
@@ -133,7 +137,7 @@ class Monitor:
             dropped_frames=stream.dropped_count if stream.pts_per_frame else None,
             stalls=stream.stall_count if stream.fps else None,
             history=[],
-            incidents=list(self._incidents.values()),
+            incidents=[*self._incidents.values(), *self._bad_ending()],
         )
         # Samples keep coming from an encoder that has stopped.
         sampled_us = (
@@ -148,6 +152,12 @@ class Monitor:
         stream.forget(self._parts[0][0].start_us)
         self._history.append(status.fps)
         return replace(status, history=list(self._history))
+
+    def _bad_ending(self) -> list[Incident]:
+        settings = self.run.settings
+        is_cut = self._has_ended and is_cut_short(settings)
+        text = failure_of(settings) or ("the trace stops before the encoder did" if is_cut else "")
+        return [Incident(t_us=self.run.wall_us, duration_us=0, text=text)] if text else []
 
     def _as_silent(self, status: Status, idle_us: int, sampled_us: int) -> Status:
         # A recorder that is killed with its command cannot say that it ended.

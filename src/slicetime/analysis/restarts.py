@@ -1,9 +1,9 @@
-"""Noticing that a stream's encoder was started again."""
+"""Noticing that a stream's encoder is gone, or was started again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from slicetime.analysis.monitor import Status
+from slicetime.analysis.monitor import DELIVERY_US, Status
 from slicetime.model.diagnosis import Incident
 from slicetime.tracking.follower import Follower
 
@@ -44,3 +44,13 @@ class Restarts:
             return []
         text = f"restarted, after {gap_us / 1e6:.1f} s without an encoder"
         return [Incident(t_us=0, duration_us=gap_us, text=text)]
+
+
+def with_absence(statuses: Sequence[Status], silent_us: int) -> list[Status]:
+    """A stream that never comes back has no restart to tell of it."""
+    if not statuses or silent_us <= DELIVERY_US or any(s.state != "ended" for s in statuses):
+        return list(statuses)
+    last = max(statuses, key=lambda each: each.began_us + each.length_us)
+    text = f"no encoder for {silent_us / 1e6:.1f} s so far"
+    absence = Incident(t_us=last.length_us, duration_us=silent_us, text=text)
+    return [replace(s, incidents=[*s.incidents, absence]) if s is last else s for s in statuses]

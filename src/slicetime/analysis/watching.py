@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from slicetime.analysis.diagnosis import Question
 from slicetime.analysis.monitor import Monitor, Status
-from slicetime.analysis.restarts import Restarts
+from slicetime.analysis.restarts import Restarts, with_absence
 from slicetime.trace import Trace
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.run import Origin
@@ -46,7 +46,8 @@ def statuses(
             if ended or not place or time.monotonic() < until_s:
                 each.judge()
         found = [each.status(read_s, round(every_s * 1e6), first_us) for each in monitors.values()]
-        return restarts.added_to(found, list(monitors))
+        silent_us = min((each.silent_us(read_s) for each in monitors.values()), default=0)
+        return with_absence(restarts.added_to(found, list(monitors)), silent_us)
 
     for steps in batches:
         for step in steps:

@@ -1,6 +1,7 @@
 """How a live encode ended, if nobody asked it to. A loop that restarts it hides its exit status."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from operator import attrgetter
 
 from slicetime.live.clock import open_until_us, timing_of
@@ -30,17 +31,17 @@ def death_of(run: Run, *, paced: bool) -> str:
     if not pause:
         wait = late_start(run, command) if paced else None
         late = f"it was off the air for the first {lasting(wait[1] - wait[0])}" if wait else ""
-        return failure_of(run) or late
-    ending, length = failure_of(run) or "it ended", lasting(pause[1] - pause[0])
+        return failure_of(run.settings) or late
+    ending, length = failure_of(run.settings) or "it ended", lasting(pause[1] - pause[0])
     if pause[1] == command.end_us:
         return f"{ending}, and was off the air for the command's last {length}"
     return f"{ending}, and began again after {length} off the air"
 
 
-def failure_of(run: Run) -> str:
-    """How its own process ended badly, whatever the command around it says."""
-    status = run.settings.get("exit_status", "")
-    if has_crashed(run):
+def failure_of(settings: Mapping[str, str]) -> str:
+    """How an encoder's own process ended badly, whatever the command around it says."""
+    status = settings.get("exit_status", "")
+    if has_crashed(settings):
         return CRASHED
     has_failed = status.isdecimal() and len(status) <= 3 and int(status) not in (0, *STOPPED)
     return f"its process failed, with status {status}" if has_failed else ""
@@ -58,9 +59,9 @@ def _is_idle(command: Command, start_us: int, end_us: int) -> bool:
     return sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
 
 
-def has_crashed(run: Run) -> bool:
+def has_crashed(settings: Mapping[str, str]) -> bool:
     """ffmpeg closes its encoders on any other way out. Not every program does."""
-    return run.settings.get("program") == "ffmpeg" and "left_open" in run.settings
+    return settings.get("program") == "ffmpeg" and "left_open" in settings
 
 
 def stream_of(run: Run) -> tuple[str | None, ...]:

@@ -24,7 +24,7 @@ def off_the_air(command: Command, runs: Sequence[Run]) -> Cause | None:
         return None
     off_us = sum(end_us - start_us for start_us, end_us in pauses)
     restarts = sum(end_us < command.end_us for _, end_us in filter(None, gaps))
-    crashes = len({run.settings.get("pid") for run in own if endings.has_crashed(run)})
+    crashes = len({run.settings.get("pid") for run in own if endings.has_crashed(run.settings)})
     what_happened = {
         "it was not there at first": bool(late),
         f"{endings.CRASHED} {counted(crashes, 'time')}": crashes,
@@ -51,14 +51,14 @@ def off_the_air(command: Command, runs: Sequence[Run]) -> Cause | None:
 @of_the_command
 def failed_encode(command: Command, runs: Sequence[Run]) -> Cause | None:
     """A command that fails says so itself, and a stream's crashes are told with its restarts."""
-    failed = [run for run in runs if endings.failure_of(run)]
+    failed = [run for run in runs if endings.failure_of(run.settings)]
     if not failed or command.status != 0 or off_the_air(command, runs):
         return None
     first, processes = failed[0], {run.settings.get("pid") for run in failed}
     return Cause(
         name="failed_encode",
         summary=f"at least {counted(len(processes), 'encode')} failed, though the command did not; "
-        f"in run {first.number}, {endings.failure_of(first)}",
+        f"in run {first.number}, {endings.failure_of(first.settings)}",
         remedy=Remedy(change="Read that encode's log, and check its output, which may be cut"),
         time_us=0,
         saves="nothing",
