@@ -1,5 +1,8 @@
 """In every sample recording, figures that describe the same thing agree."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from slicetime import diagnose, load_runs
@@ -39,3 +42,26 @@ def test_short_encodes_have_one_story(slicetime):
     assert "59% of it encoding" in text
     assert "41% of the time goes to starting them" in text
     assert "too short to fill x264: 12 of 12 jobs" in text
+
+
+# A ladder, a small cause beside a slow filter, and a stream that stalls.
+TELLING = ("ladder_one_thread", "short_seek_slow_filter", "live_frozen_3s")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, marks=() if path.name.startswith(TELLING) else pytest.mark.long)
+        for path in RECORDINGS
+    ],
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_a_folders_table_tells_what_the_jobs_own_verdict_does(slicetime, path):
+    Path("jobs").mkdir()
+    shutil.copy(path, "jobs")
+    (job,) = slicetime("diagnose", "jobs", "--json").json["jobs"]
+    alone = slicetime("diagnose", path, "--json").json
+    if alone["command"]:
+        assert job["summary"] == alone["command"]["summary"]
+    if any(run["live"] and not run["live"]["keeps_up"] for run in alone["runs"]):
+        assert job["trouble"]

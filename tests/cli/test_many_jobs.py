@@ -1,5 +1,6 @@
 """One table for a folder of jobs, or for a recording of many encodes."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,16 @@ def test_a_remedy_for_another_job_of_the_script_says_which(slicetime):
     found = slicetime("diagnose", SAMPLES / "commands/batch_with_a_crash.log.xz", "--json").json
     changes = {each["change"].split()[0]: each["change"] for each in found["command"]["remedies"]}
     assert (changes["Lighten"][-7:], "(run" in changes["Use"]) == ("(run 4)", False)
+
+
+def test_a_ladder_is_shown_by_its_largest_size_and_the_rung_that_limits_it(
+    slicetime, folder, write
+):
+    write(text_of(SAMPLES / "commands/healthy_ladder.log.xz"), "jobs/ladder.log")
+    row = r"1280x720 \+2 .* full CPUs"
+    assert len(re.findall(row, slicetime("diagnose", folder).out)) == 1
+
+
+def test_jobs_that_were_only_sampled_are_counted(slicetime, folder):
+    assert "sampled" not in slicetime("diagnose", folder).out
+    assert "1 of them had no probe" in slicetime("diagnose", SAMPLES / "service").out

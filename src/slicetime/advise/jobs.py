@@ -11,7 +11,7 @@ from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
 from slicetime.analysis.diagnosis import LEAST_US
 from slicetime.model.command import Cause, job_length_us, own_uses
-from slicetime.model.cpu_profile import Use, is_clear
+from slicetime.model.cpu_profile import Use, area_in, is_clear
 from slicetime.model.diagnosis import Diagnosis
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted, listed
@@ -40,10 +40,18 @@ class Job:
     """How it failed, or why its trace cannot be read."""
     is_unfinished: bool = False
     """Whether its trace lacks its exit status."""
+    other_runs: Sequence[Run] = ()
 
     @property
     def load(self) -> MachineLoad:
         return Setup.of(self.run.settings if self.run else {}).machine
+
+    @property
+    def sizes(self) -> list[str]:
+        """Of all its encoders' pictures, the largest first."""
+        runs = filter(None, [self.run, *self.other_runs])
+        sizes = {size for run in runs if (size := run.settings.get("resolution"))}
+        return sorted(sorted(sizes), key=area_in, reverse=True)
 
 
 def job_of_trace(
@@ -58,8 +66,12 @@ def job_of_trace(
     elif account and _is_mostly_outside(wall_us, account.shares["encoding"].us):
         culprit = NOT_ENCODING
     summary = account.summary if account else diagnosis.summary
-    ending = origin_of(run).ending
-    return Job(name, wall_us, start, run, culprit, summary, ending.trouble, ending.status is None)
+    ending, others = origin_of(run).ending, [e for e in origin_of(run).runs if e is not run]
+    trouble = ending.trouble
+    # A stream is meant to be stopped, so what happened before matters more.
+    if not trouble or ending.was_stopped:
+        trouble = next((fault for _, each in results for fault in each.failures or ()), trouble)
+    return Job(name, wall_us, start, run, culprit, summary, trouble, ending.status is None, others)
 
 
 def job_of_run(run: Run, diagnosis: Diagnosis, start: str) -> Job:
@@ -117,8 +129,10 @@ def in_common(jobs: Sequence[Job]) -> Iterator[str]:
     if got := [load.cpu_used for job in seen if (load := job.load).is_starved and load.cpu_used]:
         usual = statistics.median(got)
         yield f"{len(got)} of them queued for CPUs behind other work, and typically got {usual:.1f}"
+    if sampled := sum(job.run.settings.get("probe") == "samples" for job in seen if job.run):
+        yield f"{sampled} of them had no probe and could only be sampled, which shows less"
     if failed := sum(bool(each.trouble) for each in seen):
-        yield f"{failed} of them did not end well"
+        yield f"{failed} of them did not go well"
     if unseen := sum(each.is_unfinished for each in seen):
         yield f"the exit status of {unseen} was not seen, so they may still run, or have failed"
 
@@ -146,6 +160,8 @@ def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
     return {
         "application": "waiting for pictures" if part == "other" else PARTS[part],
         "threads": "too few threads",
+        "references": "waiting for reference frames",
+        "serial": "x264's work on the calling thread",
         "unknown": UNKNOWN,
         "cpu": "x264 itself" if uses else "full CPUs",
     }.get(diagnosis.bottleneck, f"x264's {diagnosis.bottleneck}")

@@ -58,9 +58,7 @@ def _ending_of(path: Path) -> tuple[bool, int | None]:
 
 def _diagnosed(job: Job, trace: Trace, asked: Question) -> Job:
     try:
-        results = [
-            (run, diagnosis_of(run, replace(asked, brief=True))) for run in longest(trace.runs)
-        ]
+        results = [(run, diagnosis_of(run, asked)) for run in longest(trace.runs)]
     except SlicetimeError as error:
         return replace(job, trouble=str(error).removeprefix(f"{trace.title}: "))
     return job_of_trace(job.name, job.start, job.wall_us, results, account_of(results))

@@ -196,7 +196,7 @@ def _verdicts(trace: Path) -> list[str]:
     from slicetime.output.diagnosis_text import verdict_line
 
     runs = load_runs(trace)
-    results = [(run, diagnosis_of(run, Question(brief=True))) for run in longest(runs)]
+    results = [(run, diagnosis_of(run, Question())) for run in longest(runs)]
     since = " (since the last rotation)" if "continued" in runs[0].settings else ""
     lines = [verdict_line(*result) + since for result in results]
     if not (account := account_of(results)):

@@ -45,11 +45,12 @@ def jobs_table(jobs: Sequence[Job], *, numbered: bool = False) -> str:
 def _row(job: Job) -> list[str]:
     assert job.run
     culprit = "" if job.trouble and job.culprit == UNKNOWN else job.culprit
+    largest, *smaller = job.sizes or [MISSING]
     return [
         job.start or MISSING,
         job.run.settings.get("pid", MISSING),
         duration(job.wall_us),
-        job.run.settings.get("resolution", MISSING),
+        f"{largest} +{len(smaller)}" if smaller else largest,
         number(job.run.fps),
         MISSING if job.load.cpu_used is None else f"{job.load.cpu_used:.1f}",
         printable("; ".join(filter(None, [culprit, job.trouble])), LONGEST_CULPRIT),
