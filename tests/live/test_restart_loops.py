@@ -63,6 +63,8 @@ def test_a_stream_that_fails_is_not_told_to_cut_its_latency_unasked(slicetime):
 
 
 def incidents_watched(path, *, then_quiet_s=0):
+    """All that any screen shows."""
+
     def batches():
         yield from trace.tracker(all_fields=True)
         yield []
@@ -70,8 +72,9 @@ def incidents_watched(path, *, then_quiet_s=0):
         yield from ([], [])
 
     trace = Trace(path, (), Plugins())
-    *_, last = statuses(batches(), 1000, Origin("", trace.plugins), Question())
-    return [incident.text for status in last for incident in status.incidents]
+    screens = statuses(batches(), 0, Origin("", trace.plugins), Question())
+    found = {(s.run.number, each.text) for shown in screens for s in shown for each in s.incidents}
+    return [text for _, text in found]
 
 
 def test_watch_tells_of_a_crash_that_no_restart_follows():
@@ -81,11 +84,19 @@ def test_watch_tells_of_a_crash_that_no_restart_follows():
 
 
 def test_watch_tells_of_a_stream_that_does_not_come_back():
-    (text,) = incidents_watched(SAMPLES / "commands/live_source_gone.log.xz", then_quiet_s=1)
-    assert re.fullmatch(r"no encoder for [\d.]+ s so far", text)
+    found = incidents_watched(SAMPLES / "commands/live_source_gone.log.xz", then_quiet_s=1)
+    assert {text.partition(" for ")[0] for text in found} == {"no encoder"}
 
 
 def test_watch_tells_of_a_trace_that_stops_short(write):
     lines = text_of(SAMPLES / "commands/live_source_gone.log.xz").splitlines(True)
-    found = incidents_watched(write("".join(lines[:300])))
-    assert "the trace stops before the encoder did" in found
+    found = incidents_watched(write("".join(lines[:300])), then_quiet_s=1)
+    kinds = {text.partition(" for ")[0] for text in found}
+    assert kinds == {"frozen", "the trace stops before the encoder did"}
+
+
+def test_an_encoder_that_ends_beside_another_leaves_no_absence(write):
+    ended = text_of(SAMPLES / "commands/live_source_gone.log.xz")
+    other = "".join(text_of(LOOP).splitlines(True)[:300])
+    found = incidents_watched(write(ended + other), then_quiet_s=1)
+    assert [text for text in found if text.startswith("no encoder")] == []

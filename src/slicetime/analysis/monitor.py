@@ -57,6 +57,8 @@ class Status:
     incidents: list[Incident]
     restarts: int = 0
     """Of the whole stream."""
+    gone_us: int = 0
+    """For how long its encoder is known to have been gone."""
 
 
 class Monitor:
@@ -153,16 +155,20 @@ class Monitor:
         self._history.append(status.fps)
         return replace(status, history=list(self._history))
 
+    @property
+    def _is_cut(self) -> bool:
+        return self._has_ended and is_cut_short(self.run.settings)
+
     def _bad_ending(self) -> list[Incident]:
-        settings = self.run.settings
-        is_cut = self._has_ended and is_cut_short(settings)
-        text = failure_of(settings) or ("the trace stops before the encoder did" if is_cut else "")
+        cut = "the trace stops before the encoder did" if self._is_cut else ""
+        text = failure_of(self.run.settings) or cut
         return [Incident(t_us=self.run.wall_us, duration_us=0, text=text)] if text else []
 
     def _as_silent(self, status: Status, idle_us: int, sampled_us: int) -> Status:
         # A recorder that is killed with its command cannot say that it ended.
         if self._has_ended or (self._was_alive and not self._is_alive()):
-            return replace(status, state="ended", latency=Distribution())
+            gone_us = 0 if self._is_cut else idle_us - sampled_us
+            return replace(status, state="ended", latency=Distribution(), gone_us=gone_us)
         since_us = self.run.end_us - sampled_us - (self.run.start_us or 0)
         text = f"frozen for {idle_us / 1e6:.1f} s so far"
         if self.run.pipeline.work:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from slicetime.analysis.monitor import DELIVERY_US, Status
+from slicetime.analysis.monitor import Status
 from slicetime.model.diagnosis import Incident
 from slicetime.tracking.follower import Follower
 
@@ -46,11 +46,11 @@ class Restarts:
         return [Incident(t_us=0, duration_us=gap_us, text=text)]
 
 
-def with_absence(statuses: Sequence[Status], silent_us: int) -> list[Status]:
+def with_absence(statuses: Sequence[Status]) -> list[Status]:
     """A stream that never comes back has no restart to tell of it."""
-    if not statuses or silent_us <= DELIVERY_US or any(s.state != "ended" for s in statuses):
+    if not (gone_us := min((each.gone_us for each in statuses), default=0)):
         return list(statuses)
     last = max(statuses, key=lambda each: each.began_us + each.length_us)
-    text = f"no encoder for {silent_us / 1e6:.1f} s so far"
-    absence = Incident(t_us=last.length_us, duration_us=silent_us, text=text)
+    text = f"no encoder for {gone_us / 1e6:.1f} s so far"
+    absence = Incident(t_us=last.length_us, duration_us=gone_us, text=text)
     return [replace(s, incidents=[*s.incidents, absence]) if s is last else s for s in statuses]

@@ -46,8 +46,7 @@ def statuses(
             if ended or not place or time.monotonic() < until_s:
                 each.judge()
         found = [each.status(read_s, round(every_s * 1e6), first_us) for each in monitors.values()]
-        silent_us = min((each.silent_us(read_s) for each in monitors.values()), default=0)
-        return with_absence(restarts.added_to(found, list(monitors)), silent_us)
+        return with_absence(restarts.added_to(found, list(monitors)))
 
     for steps in batches:
         for step in steps:
