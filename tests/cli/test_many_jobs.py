@@ -106,6 +106,10 @@ def test_an_encode_that_fails_in_a_script_that_does_not_comes_first(
     assert f"in run {number}, {failure}" in slicetime("diagnose", trace).out.splitlines()[1]
     assert failure in slicetime("diagnose", trace, "--run", number).out.splitlines()[1]
     assert f"failed: run {number}: {failure}" in slicetime("diagnose", trace, "--check").err
+    for gate in (["stats", "--fail-if", "fps<1"], ["compare", trace, "--max-slowdown", "90%"]):
+        outcome = slicetime(*gate, trace)
+        assert outcome.status == 1
+        assert "at least 1 encode failed" in outcome.out + outcome.err
 
 
 def test_a_job_is_not_blamed_for_its_neighbours_work_or_for_a_library(slicetime):
@@ -135,3 +139,8 @@ def test_a_ladder_is_shown_by_its_largest_size_and_the_rung_that_limits_it(
 def test_jobs_that_were_only_sampled_are_counted(slicetime, folder):
     assert "sampled" not in slicetime("diagnose", folder).out
     assert "1 of them had no probe" in slicetime("diagnose", SAMPLES / "service").out
+
+
+def test_a_job_that_waits_a_little_is_still_mostly_x264(slicetime, folder, write):
+    write(text_of(SAMPLES / "commands/light_decoding.log.xz"), "jobs/light.log")
+    assert "x264 itself, then decoding" in slicetime("diagnose", folder).out

@@ -62,9 +62,7 @@ def test_a_stream_that_fails_is_not_told_to_cut_its_latency_unasked(slicetime):
     assert "Cut the latency" in slicetime("diagnose", frozen, "--max-latency", "200ms").out
 
 
-def incidents_watched(path, *, then_quiet_s=0):
-    """All that any screen shows."""
-
+def screens_of(path, *, then_quiet_s):
     def batches():
         yield from trace.tracker(all_fields=True)
         yield []
@@ -72,7 +70,12 @@ def incidents_watched(path, *, then_quiet_s=0):
         yield from ([], [])
 
     trace = Trace(path, (), Plugins())
-    screens = statuses(batches(), 0, Origin("", trace.plugins), Question())
+    return statuses(batches(), 0, Origin("", trace.plugins), Question())
+
+
+def incidents_watched(path, *, then_quiet_s=0):
+    """All that any screen shows."""
+    screens = screens_of(path, then_quiet_s=then_quiet_s)
     found = {(s.run.number, each.text) for shown in screens for s in shown for each in s.incidents}
     return [text for _, text in found]
 
@@ -100,3 +103,10 @@ def test_an_encoder_that_ends_beside_another_leaves_no_absence(write):
     other = "".join(text_of(LOOP).splitlines(True)[:300])
     found = incidents_watched(write(ended + other), then_quiet_s=1)
     assert [text for text in found if text.startswith("no encoder")] == []
+
+
+def test_a_kill_after_a_hang_is_timed_by_the_kill():
+    *_, (last,) = screens_of(SAMPLES / "commands/live_hangs_then_killed.log.xz", then_quiet_s=1)
+    seconds = {each.text.split()[0]: round(each.t_us / 1e6) for each in last.incidents}
+    assert (seconds["stalled"], seconds["ffmpeg"]) == (5, 13)
+    assert last.gone_us == 0

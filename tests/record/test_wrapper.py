@@ -66,6 +66,19 @@ def test_a_job_that_fails_before_its_first_picture_is_in_the_table(slicetime):
     assert "before x264 was seen to get a picture" in slicetime("diagnose", traces()[0]).refusal
 
 
+@pytest.mark.parametrize(("output", "count"), [("out.mp4", 1), ("out.mp3", 0)])
+def test_a_job_that_fails_is_kept_if_x264_was_its_default(output, count):
+    assert run([*WRAP, ffmpeg("shared"), "-i", "missing.mkv", output])[0]
+    assert len(traces()) == count
+
+
+def test_a_script_that_hides_its_only_failure_is_in_the_table(slicetime):
+    run([*WRAP, "true"]), settle()
+    script = f"{ffmpeg('shared')} -i missing.mkv -c:v libx264 out.mp4; true"
+    assert run([*WRAP, "sh", "-c", script])[0] == 0
+    assert "1 encode failed" in slicetime("diagnose", traces()[0]).refusal
+
+
 def test_a_command_that_is_not_there_fails_as_in_a_shell():
     assert run([*WRAP, "./gone"]) == (127, b"", b"./gone: No such file or directory\n")
 

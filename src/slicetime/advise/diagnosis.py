@@ -16,9 +16,9 @@ from slicetime.advise.live import IN_X264
 from slicetime.advise.notes import FLUSH, notes_on
 from slicetime.advise.speed_proposals import remedies_of_causes, speed_proposals
 from slicetime.advise.verdict import judge
-from slicetime.live.endings import CRASHED, has_crashed
 from slicetime.model.command import Cause
 from slicetime.model.diagnosis import Diagnosis, Remedy
+from slicetime.model.failures import CRASHED, has_crashed
 from slicetime.model.live import Live
 from slicetime.tracking.run import Run
 from slicetime.words import counted

@@ -19,7 +19,7 @@ from slicetime.x264.measure.application_time import PARTS
 from slicetime.x264.settings import MachineLoad, Setup
 from slicetime.x264.steady import steady_span
 
-# Work outside x264 is a job's culprit from this share of the CPU time.
+# Work outside x264 is a job's culprit from this share of the CPU time, or of x264's waiting.
 LARGE_SHARE = 0.3
 UNKNOWN, NOT_ENCODING = "not known", "time without encoding"
 WAITS = {"read": "a slow input", "write": "a blocked output"}
@@ -157,8 +157,12 @@ def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
         return largest[0][0]
     if 2 * outside.total() > all_us:
         return listed([*(words for words, _ in largest), "more"])
+    awaited = "waiting for pictures" if part == "other" else PARTS[part]
+    x264_share = sum(use.share for use in uses if use.is_x264)
+    if x264_share >= 0.5 and diagnosis.shares.get("application", 1) < LARGE_SHARE:
+        awaited = f"x264 itself, then {awaited}"
     return {
-        "application": "waiting for pictures" if part == "other" else PARTS[part],
+        "application": awaited,
         "threads": "too few threads",
         "references": "waiting for reference frames",
         "serial": "x264's work on the calling thread",

@@ -19,7 +19,7 @@ NO_PROFILE = (
     "This recording has no profile, so it cannot name the slow filter, codec or function. "
     "'slicetime record' takes one of a command that it starts, and with --pid --profile."
 )
-TOO_SHORT = "This encode is too short for the profile to name its filters. Record a longer one."
+TOO_SHORT = "This encode is too short for the profile to be sure of a name. Record a longer one."
 # With this share of the CPU time unnamed, the names that a verdict gives may miss the culprit.
 MUCH_UNNAMED = 0.25
 IN_PARALLEL = (

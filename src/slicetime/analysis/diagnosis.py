@@ -8,12 +8,13 @@ import polars as pl
 from slicetime import hooks
 from slicetime.errors import SlicetimeError
 from slicetime.live import findings
-from slicetime.live.endings import failure_of
 from slicetime.live.stream import TOO_FEW_FRAMES, Stream
 from slicetime.model.command import Cause, Command, examined_in
 from slicetime.model.diagnosis import Diagnosis, Prediction, Remedy
+from slicetime.model.failures import failure_of
 from slicetime.model.live import Live
 from slicetime.tracking.run import Origin, Run, origin_of
+from slicetime.words import counted
 
 # Nobody waits for less.
 LEAST_US = 300_000
@@ -111,12 +112,14 @@ def limiting_run(results: Iterable[tuple[Run, Diagnosis]]) -> tuple[Run, Diagnos
     return next((result for result in results if result[1].limits_job), None)
 
 
-def check_failures(results: Iterable[tuple[Run, Diagnosis]]) -> list[str]:
+def check_failures(results: Sequence[tuple[Run, Diagnosis]]) -> list[str]:
     failures: list[str] = []
     for run, diagnosis in results:
         if diagnosis.failures is None:
             raise SlicetimeError(f"cannot check run {run.number}: {_why_unchecked(run, diagnosis)}")
         failures += (f"run {run.number}: {failure}" for failure in diagnosis.failures)
+    if results and (command := origin_of(results[0][0]).command) and command.failed_starts:
+        failures.append(f"{counted(len(command.failed_starts), 'encode')} failed to start")
     return failures
 
 

@@ -16,9 +16,9 @@ from slicetime.analysis.diagnosis import Question, verdict_of
 from slicetime.analysis.stats import Distribution, Tally
 from slicetime.live import findings
 from slicetime.live.clock import Moments, open_until_us, timing_of
-from slicetime.live.endings import failure_of
 from slicetime.live.stream import Stream
 from slicetime.model.diagnosis import Diagnosis, Incident
+from slicetime.model.failures import failure_of
 from slicetime.tracking.collect import Store
 from slicetime.tracking.follower import Follower, Step
 from slicetime.tracking.parts import RECORDS, Part, joined
@@ -77,6 +77,8 @@ class Monitor:
         """The latest frames' times and latencies."""
         self._last_call_us: int | None = None
         self._has_ended, self._was_alive = False, self._is_alive()
+        self._lingered_us = 0
+        """For how long an encoder that has ended was still there after its last record."""
 
     @property
     def urgency(self) -> tuple[bool, int]:
@@ -102,7 +104,9 @@ class Monitor:
         if (ended or self.run.settings.get("whole") == "1") and not self._has_ended:
             self._has_ended = True
             if self._stream:
-                self._stream.end(open_until_us(self._window()), self._moments)
+                until_us = open_until_us(self._window())
+                self._stream.end(until_us, self._moments)
+                self._lingered_us = max(0, until_us - self.run.end_us)
 
     def judge(self) -> None:
         if self._judged_us == self.run.end_us or not self._stream:
@@ -125,7 +129,7 @@ class Monitor:
         status = Status(
             run=self._latest,
             began_us=(self.run.start_us or 0) - first_us,
-            length_us=self.run.wall_us,
+            length_us=self.run.wall_us + self._lingered_us,
             state="ended" if self._has_ended else "running",
             fps=fps,
             latency=latency,
@@ -161,13 +165,14 @@ class Monitor:
 
     def _bad_ending(self) -> list[Incident]:
         cut = "the trace stops before the encoder did" if self._is_cut else ""
-        text = failure_of(self.run.settings) or cut
-        return [Incident(t_us=self.run.wall_us, duration_us=0, text=text)] if text else []
+        if not (text := failure_of(self.run.settings) or cut):
+            return []
+        return [Incident(t_us=self.run.wall_us + self._lingered_us, duration_us=0, text=text)]
 
     def _as_silent(self, status: Status, idle_us: int, sampled_us: int) -> Status:
         # A recorder that is killed with its command cannot say that it ended.
         if self._has_ended or (self._was_alive and not self._is_alive()):
-            gone_us = 0 if self._is_cut else idle_us - sampled_us
+            gone_us = 0 if self._is_cut else max(0, idle_us - sampled_us - self._lingered_us)
             return replace(status, state="ended", latency=Distribution(), gone_us=gone_us)
         since_us = self.run.end_us - sampled_us - (self.run.start_us or 0)
         text = f"frozen for {idle_us / 1e6:.1f} s so far"

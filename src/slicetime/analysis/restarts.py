@@ -42,7 +42,7 @@ class Restarts:
     def _incidents(self, run: Follower) -> list[Incident]:
         if not (gap_us := self._gaps_us.get(run.number)):
             return []
-        text = f"restarted, after {gap_us / 1e6:.1f} s without an encoder"
+        text = f"restarted, after {gap_us / 1e6:.1f} s without a frame"
         return [Incident(t_us=0, duration_us=gap_us, text=text)]
 
 

@@ -1,19 +1,18 @@
 """How a live encode ended, if nobody asked it to. A loop that restarts it hides its exit status."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
 from operator import attrgetter
 
 from slicetime.live.clock import open_until_us, timing_of
 from slicetime.model.activity import BUSY
 from slicetime.model.command import STOPPED, Command, job_span
+from slicetime.model.failures import failure_of
 from slicetime.model.many_runs import Span
 from slicetime.tracking.run import Run, once_per_run, origin_of
 from slicetime.words import lasting
 
 # A command that ends within this time of an encoder has ended with it.
 ENDING_US = 3_000_000
-CRASHED = "ffmpeg crashed or was killed"
 
 
 def death_of(run: Run, *, paced: bool) -> str:
@@ -38,15 +37,6 @@ def death_of(run: Run, *, paced: bool) -> str:
     return f"{ending}, and began again after {length} off the air"
 
 
-def failure_of(settings: Mapping[str, str]) -> str:
-    """How an encoder's own process ended badly, whatever the command around it says."""
-    status = settings.get("exit_status", "")
-    if has_crashed(settings):
-        return CRASHED
-    has_failed = status.isdecimal() and len(status) <= 3 and int(status) not in (0, *STOPPED)
-    return f"its process failed, with status {status}" if has_failed else ""
-
-
 def late_start(run: Run, command: Command) -> Span | None:
     """The time in which the command only idled before its first encode's process began."""
     start_us, end_us = command.start_us, job_span(command, run)[0]
@@ -57,11 +47,6 @@ def late_start(run: Run, command: Command) -> Span | None:
 
 def _is_idle(command: Command, start_us: int, end_us: int) -> bool:
     return sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
-
-
-def has_crashed(settings: Mapping[str, str]) -> bool:
-    """ffmpeg closes its encoders on any other way out. Not every program does."""
-    return settings.get("program") == "ffmpeg" and "left_open" in settings
 
 
 def stream_of(run: Run) -> tuple[str | None, ...]:

@@ -23,6 +23,7 @@ from slicetime.model.checks import check_text
 from slicetime.model.cpu_profile import Names, Spent, Use, names_of, table_of, uses_in, within
 from slicetime.model.diagnosis import Remedy
 from slicetime.model.many_runs import Span, job_spans, to_examine
+from slicetime.words import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,6 +53,8 @@ class Ending:
     was_interrupted: bool = False
     is_cut: bool = False
     """Whether the trace stops before the command did."""
+    failed_encodes: int = 0
+    """A script's own status may hide these."""
 
     @property
     def was_stopped(self) -> bool:
@@ -64,7 +67,17 @@ class Ending:
             return "the command was stopped before its end"
         if self.status:
             return f"the command failed, with status {self.status}"
+        if self.failed_encodes:
+            return f"at least {counted(self.failed_encodes, 'encode')} failed"
         return "the trace stops before the command did" if self.is_cut else None
+
+
+class Failure(NamedTuple):
+    """Of a process that was asked for x264."""
+
+    t_us: int
+    pid: int
+    status: int
 
 
 class Stretch(NamedTuple):
@@ -82,6 +95,8 @@ class Command:
     runs: Sequence[Run]
     status: int | None
     """None unless the recording saw the command exit."""
+    failed_starts: Sequence[Failure] = ()
+    """The encodes that were seen to fail before they had a run."""
     _interrupted: bool = False
     _ticks: Sequence[Tick] = field(repr=False)
     _spent: Sequence[Spent] = field(default=(), repr=False)

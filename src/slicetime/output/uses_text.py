@@ -40,7 +40,7 @@ def uses_table(uses: Sequence[Use], most: int | None) -> str:
         [
             label_of(use, uses),
             f"{use.share:.0%}",
-            f"({100 * use.share_low:.0f} to {100 * use.share_high:.0f})",
+            _interval(use),
             "#" * round(use.share * BAR_WIDTH * 2 / 3),
             kind_of(use),
         ]
@@ -49,6 +49,11 @@ def uses_table(uses: Sequence[Use], most: int | None) -> str:
     if shown and (rest := 1 - sum(use.share for use in shown)) >= LEAST_SHARE:
         rows.append(["the rest", f"{rest:.0%}", "", "", ""])
     return table(rows, left=(0, 2, 3, 4))
+
+
+def _interval(use: Use) -> str:
+    low, high = round(100 * use.share_low), round(100 * use.share_high)
+    return f"({low} to {high})" if low < high else ""
 
 
 def uses_json(uses: Sequence[Use]) -> list[dict[str, object]] | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
-from slicetime.command.programs import uses_x264
+from slicetime.command.programs import encoders_of, program_of, uses_x264
 from slicetime.record import job_folder, launch
 from slicetime.record.compiler import place_in_cache
 from slicetime.record.exits import exit_status
@@ -95,18 +95,20 @@ def _texts(
     pause_s = observer.pause_s / 2
     while not select.select([ended], [], [], pause_s)[0]:
         text = probe.read()
-        yield text + observer.observe(text, whole=not probe.gave_up)
+        yield observer.observe(text, whole=not probe.gave_up)
         pause_s = pause_after(text, observer)
     ended_us, status, text = now_us(), exit_status(job, ended), probe.read()
-    yield text + observer.observe(text, last=True, whole=not probe.gave_up)
+    yield observer.observe(text, last=True, whole=not probe.gave_up)
     ending = {"ended_us": ended_us, "status": "" if status is None else status, "interrupted": 0}
     yield observer.close(
         whole=not probe.gave_up, ending=ending | {"took_us": ended_us - started_us}
     )
-    if not observer.encoder_count and status != 0 and _is_an_encode(command):
+    has_failed = observer.saw_failure or (status != 0 and _is_an_encode(command))
+    if has_failed and not observer.encoder_count:
         # It has no record, but the table of jobs must not lack one that failed.
         yield "".join(observer.unwritten).encode()
 
 
 def _is_an_encode(command: Sequence[str]) -> bool:
-    return uses_x264(command) and not ASKS_FOR_HELP.intersection(command)
+    is_the_default = program_of(command) == "ffmpeg" and bool(encoders_of(command, "ffmpeg"))
+    return (uses_x264(command) or is_the_default) and not ASKS_FOR_HELP.intersection(command)

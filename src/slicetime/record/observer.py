@@ -26,6 +26,7 @@ OPENED = re.compile(rb"(?m)^# slicetime (enc=\d+ build=\d+ pid=\d+ pid_namespace
 SIZED = re.compile(rb"(?m)^# slicetime enc=(\d+) resolution=(\d+x\d+)")
 CLOSED = re.compile(rb"(?m)^# slicetime enc=(\d+) closed=1")
 CALLED = re.compile(rb" encode_start tid=\d+ enc=(\d+)")
+FAILED = re.compile(rb"(?m)^# slicetime enc=command failed_us=.*\n")
 # Processes are looked for, and totals written, often at first and then seldom.
 FIRST_S, EARLY_S, LONGEST_S = 0.1, 1.5, 2.0
 # A sample takes some microseconds for each thread, so they get fewer as the threads get more.
@@ -75,7 +76,7 @@ class Observer:
         self._since_s = self._due_s = time.monotonic()
         self.methods: set[str] = set()
         """The `probe` settings of the encoders seen."""
-        self.was_refused = False
+        self.was_refused = self.saw_failure = False
 
     @property
     def encoder_count(self) -> int:
@@ -107,7 +108,13 @@ class Observer:
         return bool(encoding) and all(each.has_little_to_add for each in encoding)
 
     def observe(self, text: bytes = b"", *, last: bool = False, whole: bool = True) -> bytes:
-        """The lines to write after these of the probe's, which is `whole` until it gives up."""
+        """What to write for these lines of the probe's, which is `whole` until it gives up."""
+        failures = FAILED.findall(text)
+        self.unwritten += map(bytes.decode, failures)
+        self.saw_failure |= bool(failures)
+        return FAILED.sub(b"", text) + self._additions(text, last=last, whole=whole)
+
+    def _additions(self, text: bytes, *, last: bool, whole: bool) -> bytes:
         now_s, closed = time.monotonic(), set(map(bytes.decode, CLOSED.findall(text)))
         opened = [dict(re.findall(r"(\w+)=(\S*)", line.decode())) for line in OPENED.findall(text)]
         # These had left before `text` was read, so the probe has no more to say of them.

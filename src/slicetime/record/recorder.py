@@ -231,6 +231,8 @@ def _close(sink: Sink, faults: Faults) -> None:
 
 
 def _no_encoder(observer: Observer) -> str | None:
+    if observer.saw_failure:
+        return "an encode failed before its first picture; read the command's log"
     names = " and ".join(sorted(observer.other_encoders))
     return f"it encodes with {names}, and slicetime explains only x264" if names else None
 

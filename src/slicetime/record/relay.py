@@ -81,7 +81,7 @@ class Relay:
         def observed(text: bytes, *, last: bool = False) -> bytes:
             if label := self._signals.suspension():
                 observer.note_suspension(label)
-            return text + observer.observe(text, last=last, whole=not probe.gave_up)
+            return observer.observe(text, last=last, whole=not probe.gave_up)
 
         threading.Thread(target=wait, daemon=True).start()
         while not ended.is_set():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 from urllib.parse import unquote
@@ -9,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from slicetime.model.activity import Tick
-from slicetime.model.command import Command, Ending
+from slicetime.model.command import Command, Ending, Failure
 from slicetime.model.cpu_profile import Spent, Work, completed
 from slicetime.reading.settings import Settings
 from slicetime.tracking.run import Run
@@ -28,6 +29,7 @@ class CommandLog:
         """With the pid, as a process's name is known from its ticks."""
         self._starts_us: list[int] = []
         self._endings: list[tuple[int, int | None, bool]] = []
+        self._failures: list[Failure] = []
         self._has_other_clock = False
 
     def add_settings(self, settings: Iterable[Settings]) -> None:
@@ -47,6 +49,10 @@ class CommandLog:
                 span = int(line["from_us"]), int(line["to_us"])
                 entries = [_spent(*span, each) for each in line["spent"].split(",")]
                 self._spent += ((int(line["pid"]), each) for each in entries)
+            elif "failed_us" in line:
+                self._failures.append(
+                    Failure(int(line["failed_us"]), int(line["pid"]), int(line["status"]))
+                )
             elif "ended_us" in line:
                 status = int(line["status"]) if line.get("status") else None
                 self._endings.append((int(line["ended_us"]), status, line["interrupted"] == "1"))
@@ -58,17 +64,23 @@ class CommandLog:
                     Tick(from_us, to_us, pid, unquote(line["name"]), cpu_us, samples, doing)
                 )
 
-    def ending(self, *, is_cut: bool) -> Ending:
+    def failed_starts(self, runs: Iterable[Run]) -> list[Failure]:
+        with_a_run = {run.settings.get("pid") for run in runs}
+        return [each for each in self._failures if str(each.pid) not in with_a_run]
+
+    def ending(self, *, is_cut: bool, failed_encodes: int) -> Ending:
         """Of several recordings in one trace, the first that ended badly."""
-        every = [Ending(status, interrupted, is_cut) for _, status, interrupted in self._endings]
-        return max(every, key=lambda each: bool(each.trouble), default=Ending(is_cut=is_cut))
+        every = [Ending(status, interrupted) for _, status, interrupted in self._endings]
+        worst = max(every, key=lambda each: bool(each.trouble), default=Ending())
+        return replace(worst, is_cut=is_cut, failed_encodes=failed_encodes)
 
     def without_encode(self) -> str | None:
         """What became of a command that left no record, if the recorder saw it end."""
         if not (self._starts_us and self._endings):
             return None
         took = lasting(self._endings[-1][0] - self._starts_us[-1])
-        how = self.ending(is_cut=False).trouble or "its exit status was not seen"
+        ending = self.ending(is_cut=False, failed_encodes=len(self._failures))
+        how = ending.trouble or "its exit status was not seen"
         return f"it ended after {took}, before x264 was seen to get a picture; {how}"
 
     def command(self, runs: Sequence[Run]) -> Command | None:
@@ -100,6 +112,7 @@ class CommandLog:
             runs=runs,
             status=status,
             _interrupted=interrupted,
+            failed_starts=self.failed_starts(runs),
             _ticks=ticks,
             _spent=self._named_spent(ticks),
         )

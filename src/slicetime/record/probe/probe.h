@@ -177,6 +177,7 @@ extern THREAD_LOCAL struct moment last_event;
 bool is_recording(void);
 void trace_open(struct trace *, bool held);
 void trace_settings(struct trace *, const char *settings);
+void trace_command(const char *settings);
 void trace_event(struct trace *, long frame, const char *name, const char *fields);
 void trace_event_at(struct trace *, struct moment, long frame, const char *name);
 struct moment now(void);

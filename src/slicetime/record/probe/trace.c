@@ -169,6 +169,14 @@ void trace_settings(struct trace *trace, const char *settings)
     leave(trace, saved);
 }
 
+void trace_command(const char *settings)
+{
+    char line[LINE_BYTES];
+    int length = snprintf(line, sizeof line, "# slicetime enc=command %.400s\n", settings);
+    if (is_recording())
+        put_line(line, length);
+}
+
 static void put_record(struct trace *trace, struct moment at, long frame, const char *name,
                        const char *fields)
 {
