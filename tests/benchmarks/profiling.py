@@ -51,9 +51,10 @@ def cost(folder, options):
             losses.append(100 * math.log((cpu / wall) / (recorded_cpu / recorded_wall)))
         report("its length", wall, "s")
         mean = statistics.mean(losses)
-        margin = 2 * statistics.stdev(losses) / math.sqrt(pairs) if losses[1:] else 0
-        report("time added in which it is off the CPUs", mean, "%")
-        report("  less two standard errors", mean - margin, "%", at_most=limit)
+        report("time added in which it is off the CPUs", mean, "%", at_most=limit)
+        if losses[1:]:
+            margin = 2 * statistics.stdev(losses) / math.sqrt(pairs)
+            report("  give or take (two standard errors)", margin, "%")
 
 
 def shares(folder, _):
