@@ -4,6 +4,8 @@ import re
 import subprocess
 import time
 
+import pytest
+
 from slicetime import load_runs
 from slicetime.analysis.diagnosis import Question
 from slicetime.analysis.watching import statuses
@@ -110,3 +112,15 @@ def test_a_kill_after_a_hang_is_timed_by_the_kill():
     seconds = {each.text.split()[0]: round(each.t_us / 1e6) for each in last.incidents}
     assert (seconds["stalled"], seconds["ffmpeg"]) == (5, 13)
     assert last.gone_us == 0
+
+
+@pytest.mark.parametrize(
+    ("status", "interrupted", "is_counted"),
+    [(1, 0, True), (255, 0, True), (1, 1, True), (255, 1, False)],
+)
+def test_a_start_that_fails_is_counted_unless_the_user_stopped_it(
+    slicetime, write, status, interrupted, is_counted
+):
+    text = re.sub(r"interrupted=\d", f"interrupted={interrupted}", text_of(LOOP))
+    trace = write(f"{text}# slicetime enc=command failed_us=1 pid=1 status={status}\n")
+    assert ("1 start failed" in slicetime("diagnose", trace).out) == is_counted

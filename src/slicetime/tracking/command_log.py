@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from slicetime.model.activity import Tick
-from slicetime.model.command import Command, Ending, Failure
+from slicetime.model.command import STOPPED, Command, Ending, Failure
 from slicetime.model.cpu_profile import Spent, Work, completed
 from slicetime.reading.settings import Settings
 from slicetime.tracking.run import Run
@@ -66,7 +66,10 @@ class CommandLog:
 
     def failed_starts(self, runs: Iterable[Run]) -> list[Failure]:
         with_a_run = {run.settings.get("pid") for run in runs}
-        return [each for each in self._failures if str(each.pid) not in with_a_run]
+        starts = (each for each in self._failures if str(each.pid) not in with_a_run)
+        # Whoever stops the command also stops an encode that is just starting.
+        was_stopped = self.ending(is_cut=False, failed_encodes=0).was_stopped
+        return [each for each in starts if not (was_stopped and each.status in STOPPED)]
 
     def ending(self, *, is_cut: bool, failed_encodes: int) -> Ending:
         """Of several recordings in one trace, the first that ended badly."""
