@@ -80,7 +80,6 @@ class Trace:
 
     @cached_property
     def runs(self) -> list[Run]:
-        from slicetime.model.failures import failure_of
         from slicetime.tracking.backlog import Backlog
         from slicetime.tracking.collect import collect_runs
         from slicetime.tracking.command_log import CommandLog
@@ -105,11 +104,7 @@ class Trace:
         origin.events = tracker.stream.catalogue.vocabulary.code_of
         origin.command = log.command(origin.runs)
         has_cut_run = any(is_cut_short(run.settings) for run in origin.runs)
-        failed = {run.settings.get("pid") for run in origin.runs if failure_of(run.settings)}
-        origin.ending = log.ending(
-            is_cut=has_cut_run or tracker.wholeness.is_cut,
-            failed_encodes=len(failed) + len(log.failed_starts(origin.runs)),
-        )
+        origin.ending = log.ending(origin.runs, is_cut=has_cut_run or tracker.wholeness.is_cut)
         return list(origin.runs)
 
     def run(self, number: int | None, option: str = "--run N") -> Run:

@@ -12,6 +12,7 @@ import numpy as np
 from slicetime.model.activity import Tick
 from slicetime.model.command import STOPPED, Command, Ending, Failure
 from slicetime.model.cpu_profile import Spent, Work, completed
+from slicetime.model.failures import failure_of
 from slicetime.reading.settings import Settings
 from slicetime.tracking.run import Run
 from slicetime.words import lasting
@@ -25,8 +26,8 @@ NUMBERS = ("from_us", "to_us", "pid", "cpu_us", "samples")
 class CommandLog:
     def __init__(self) -> None:
         self._ticks: list[Tick] = []
-        self._spent: list[tuple[int, Spent]] = []
-        """With the pid, as a process's name is known from its ticks."""
+        self._spent: list[Spent] = []
+        """Without their processes' names, which are known from the ticks."""
         self._starts_us: list[int] = []
         self._endings: list[tuple[int, int | None, bool]] = []
         self._failures: list[Failure] = []
@@ -47,8 +48,8 @@ class CommandLog:
                 self._has_other_clock = True
             elif "spent" in line:
                 span = int(line["from_us"]), int(line["to_us"])
-                entries = [_spent(*span, each) for each in line["spent"].split(",")]
-                self._spent += ((int(line["pid"]), each) for each in entries)
+                pid = int(line["pid"])
+                self._spent += [_spent(*span, pid, each) for each in line["spent"].split(",")]
             elif "failed_us" in line:
                 self._failures.append(
                     Failure(int(line["failed_us"]), int(line["pid"]), int(line["status"]))
@@ -68,22 +69,25 @@ class CommandLog:
         with_a_run = {run.settings.get("pid") for run in runs}
         starts = (each for each in self._failures if str(each.pid) not in with_a_run)
         # Whoever stops the command also stops an encode that is just starting.
-        was_stopped = self.ending(is_cut=False, failed_encodes=0).was_stopped
+        was_stopped = self._worst_exit().was_stopped
         return [each for each in starts if not (was_stopped and each.status in STOPPED)]
 
-    def ending(self, *, is_cut: bool, failed_encodes: int) -> Ending:
+    def ending(self, runs: Sequence[Run], *, is_cut: bool) -> Ending:
+        failed = {run.settings.get("pid") for run in runs if failure_of(run.settings)}
+        count = len(failed) + len(self.failed_starts(runs))
+        return replace(self._worst_exit(), is_cut=is_cut, failed_encodes=count)
+
+    def _worst_exit(self) -> Ending:
         """Of several recordings in one trace, the first that ended badly."""
         every = [Ending(status, interrupted) for _, status, interrupted in self._endings]
-        worst = max(every, key=lambda each: bool(each.trouble), default=Ending())
-        return replace(worst, is_cut=is_cut, failed_encodes=failed_encodes)
+        return max(every, key=lambda each: bool(each.trouble), default=Ending())
 
     def without_encode(self) -> str | None:
         """What became of a command that left no record, if the recorder saw it end."""
         if not (self._starts_us and self._endings):
             return None
         took = lasting(self._endings[-1][0] - self._starts_us[-1])
-        ending = self.ending(is_cut=False, failed_encodes=len(self._failures))
-        how = ending.trouble or "its exit status was not seen"
+        how = self.ending([], is_cut=False).trouble or "its exit status was not seen"
         return f"it ended after {took}, before x264 was seen to get a picture; {how}"
 
     def command(self, runs: Sequence[Run]) -> Command | None:
@@ -123,12 +127,13 @@ class CommandLog:
     def _named_spent(self, ticks: Sequence[Tick]) -> list[Spent]:
         names = {tick.pid: tick.name for tick in ticks}
         spent = [
-            each._replace(process=names[pid], pid=pid) for pid, each in self._spent if pid in names
+            each._replace(process=names[each.pid]) for each in self._spent if each.pid in names
         ]
         return sorted(completed(spent, ticks), key=attrgetter("from_us")) if spent else []
 
 
-def _spent(from_us: int, to_us: int, entry: str) -> Spent:
+def _spent(from_us: int, to_us: int, pid: int, entry: str) -> Spent:
     kind, name, nth, detail, cpu_us, samples = entry.split(":")
     work = Work(kind, unquote(name), int(nth), unquote(detail))
-    return Spent(from_us, to_us, "", work, abs(int(cpu_us)), abs(int(samples)) if samples else None)
+    count = abs(int(samples)) if samples else None
+    return Spent(from_us, to_us, "", work, abs(int(cpu_us)), count, pid)
