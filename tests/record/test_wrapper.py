@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from recording import needs_linux
-from slicetime import load
-from slicetime.record import job_folder, pipes
+from slicetime import load, proc
+from slicetime.record import job_folder, pipes, wrapper
 from support import ROOT, SLICETIME, ffmpeg, program, running, wait_until
 
 pytestmark = needs_linux
@@ -105,6 +105,15 @@ def test_the_job_outlives_its_recorder_and_obeys_its_signals():
         finally:
             process.kill()
     assert process.returncode == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(("name", "counted"), [("slicetime", 300), ("sleep", 0)])
+def test_only_our_own_zombies_stop_the_recording(monkeypatch, name, counted):
+    files = {"/proc/1/task/1/children": "7 " * 300, "/proc/self/comm": "slicetime"}
+    with monkeypatch.context() as patch:
+        patch.setattr(proc, "text_of", (files | {"/proc/7/comm": name}).get)
+        patch.setattr(proc, "is_running", lambda _: False)
+        assert wrapper._zombies() == counted
 
 
 def test_nothing_is_written_to_a_disk_that_is_nearly_full(monkeypatch):

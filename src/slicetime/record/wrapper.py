@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from slicetime import proc
-from slicetime.record import launch
+from slicetime.record import job_folder, launch
 from slicetime.record.companion import accompany
 
 # On a very busy machine the probe may come too late. That job is sampled.
 LONGEST_WAIT_S = 0.1
 # Where process 1 reaps no orphans, each recording leaves a zombie.
 MOST_ZOMBIES = 200
+NO_REAPER = "the job was not traced, as process 1 leaves zombies; run the container with --init"
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 
 
@@ -30,7 +31,9 @@ def become(
 ) -> NoReturn:
     environment = launch.users_environment()
     with suppress(Exception):
-        if "SLICETIME_PIPE" not in environment and _zombies() < MOST_ZOMBIES:
+        if _zombies() >= MOST_ZOMBIES:
+            job_folder.note_trouble(folder, os.getpid(), NO_REAPER)
+        elif "SLICETIME_PIPE" not in environment:
             environment |= _start_companion(command, folder, keep_s, profile=profile)
     # Python ignores these two for itself.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -89,5 +92,10 @@ def _let_go_of_all_but(kept: int) -> None:
 
 
 def _zombies() -> int:
+    """Of our name. Another program may leave a crowd of them for a moment."""
     orphans = proc.text_of("/proc/1/task/1/children").split()
-    return sum(not proc.is_running(int(pid)) for pid in orphans) if orphans[MOST_ZOMBIES:] else 0
+    if len(orphans) < MOST_ZOMBIES:
+        return 0
+    name = proc.text_of("/proc/self/comm")
+    ours = (pid for pid in orphans if proc.text_of(f"/proc/{pid}/comm") == name)
+    return sum(not proc.is_running(int(pid)) for pid in ours)
