@@ -130,3 +130,18 @@ def test_the_status_of_an_encoders_process_is_noted():
         x264.kill()
         os.waitid(os.P_PID, x264.pid, os.WEXITED | os.WNOWAIT)
         assert b" exit_status=137\n" in observer.observe(last=True) + observer.close(whole=True)
+
+
+@pytest.mark.parametrize(("worked_us", "encoders"), [(0, 0), (200_000, 0), (600_000, 1)])
+def test_a_program_that_only_starts_is_no_encoder(monkeypatch, worked_us, encoders):
+    """Without a probe or a pool, its words and its CPU time are all that suggest one."""
+    words, used_us = ["ffmpeg", "-c", "read line", "-c:v", "libx264", "o.mp4"], 150_000
+    monkeypatch.setattr(proc, "cpu_us", lambda _: used_us)
+    with subprocess.Popen(words, executable="/bin/sh", stdin=subprocess.PIPE) as job:
+        wait_until(lambda: proc.command_of(job.pid) == words)
+        observer = Observer(job.pid, words)
+        observer.observe()
+        used_us += worked_us
+        observer.observe()
+    observer.close(whole=True)
+    assert observer.encoder_count == encoders

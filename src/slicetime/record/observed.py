@@ -59,8 +59,7 @@ class Observed:
             self._describe(command_us)
         age_s = math.inf if final else time.monotonic() - (self.first_seen_s or 0)
         for encoder in encoders:
-            if not encoder.x264 and self._is_preloaded and self._has_shared_x264:
-                # The probe would have seen it open.
+            if self._is_refuted(encoder):
                 encoder.lines.clear()
             elif age_s >= self._grace_s(encoder):
                 yield from self._announcement(encoder)
@@ -112,6 +111,13 @@ class Observed:
         maps, library = proc.text_of(f"/proc/{pid}/maps"), self._terms.library
         self._is_preloaded = bool(library) and library in maps
         self._has_shared_x264 = "/libx264" in maps and self.settings.get("program") != "x264"
+
+    def _is_refuted(self, encoder: SampledEncoder) -> bool:
+        if not encoder.x264 and self._is_preloaded and self._has_shared_x264:
+            return True  # The probe would have seen it open.
+        is_unproved = bool(encoder.proof_us) and encoder.id not in self.announced
+        # When we attach, it may be the look that ends soon, and not the process.
+        return is_unproved and encoder in self.sampler.ended and not self._terms.is_attached
 
     def _grace_s(self, encoder: SampledEncoder) -> float:
         if not (self.announced or proc.has_memory(self.sampler.pid)):

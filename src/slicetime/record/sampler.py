@@ -18,6 +18,9 @@ FIRST_REFRESH_US, REFRESH_US = 100_000, 2_000_000
 SPAN_US = 1_000_000
 # An encoder's thread that has used this much CPU time has got its first picture.
 BEGUN_US = 1000
+# Where only its command suggests an encoder, the CPU time from which a process may have one, and
+# how much more it takes to rule out a start that failed.
+STARTED_US, PROOF_US = 100_000, 400_000
 # No encoder makes more between two samples.
 MOST_FRAMES = 100_000
 CALLER_NAME = re.compile(r"enc[\d:]+libx26")
@@ -28,6 +31,8 @@ IN_X264 = ("caller_waits_for_workers", "caller_waits_for_lookahead", "caller_in_
 class SampledEncoder:
     x264: X264 | None
     """None if no pool was seen: x264 has one thread, or the process's memory cannot be read."""
+    proof_us: int = 0
+    """The CPU time that its process has yet to reach, while the encoder is a mere guess."""
     caller: int | None = None
     id: str = field(default_factory=lambda: str(10**10 + secrets.randbelow(9 * 10**10)))
     lines: list[str] = field(default_factory=list)
@@ -101,6 +106,9 @@ class Sampler:
         self._discover(states, now_us)
         if not self.encoders:
             return
+        for guess in self.encoders:
+            if guess.proof_us and proc.cpu_us(self.pid) >= guess.proof_us:
+                guess.proof_us = 0
         others = {tid: state for tid, state in states.items() if tid not in self.x264_threads}
         callers = [self._caller_phase(each, states, others) for each in self.encoders]
         in_x264 = any(phase in IN_X264 for _, phase in callers)
@@ -150,19 +158,21 @@ class Sampler:
         self._tid_of = {known.get(tid) or proc.inner_id(tid): tid for tid in self.threads.names}
         # When its pool has ended, the command that asked for it is no sign of another.
         is_unseen = not (self.encoders or self.x264_threads)
-        if is_unseen and self._may_encode and self._seems_to_encode():
-            self.encoders.append(SampledEncoder(None))
+        if is_unseen and self._may_encode and (encoder := self._apparent_encoder()):
+            self.encoders.append(encoder)
 
-    def _seems_to_encode(self) -> bool:
+    def _apparent_encoder(self) -> SampledEncoder | None:
         """For an x264 whose pool is not found. A thread's name is the same for x265."""
         if callers := [tid for tid, name in self.threads.names.items() if CALLER_NAME.match(name)]:
             times = proc.thread_times(self.pid)
             has_worked = any(times[tid].running_us > BEGUN_US for tid in times.keys() & callers)
-            return has_worked and (uses_x264(self.command) or not other_encoders(self.command))
+            is_x264 = uses_x264(self.command) or not other_encoders(self.command)
+            return SampledEncoder(None) if has_worked and is_x264 else None
         if any(name.startswith(("vf#", "fc")) for name in self.threads.names.values()):
-            return False  # It names its threads, and has not yet named one for an encoder.
-        usage = proc.usage_of(self.pid)
-        return uses_x264(self.command) and usage is not None and usage.own_us > 100 * BEGUN_US
+            return None  # It names its threads, and has not yet named one for an encoder.
+        if uses_x264(self.command) and (used_us := proc.cpu_us(self.pid)) > STARTED_US:
+            return SampledEncoder(None, proof_us=used_us + PROOF_US)
+        return None
 
     def _discover(self, states: dict[int, State], now_us: int) -> None:
         for encoder in list(self.encoders):
