@@ -58,6 +58,7 @@ def names(found):
         ("live_fast_crash_loop", "off_the_air", "killed 8 times and it was restarted 7 times", ""),
         ("live_crash_loop", "off_the_air", "off the air for 3.41 s (24%)", ""),
         ("live_source_gone", "off_the_air", "did not come back", ""),
+        ("live_retries_at_once", "off_the_air", "69 starts failed and it did not come back", ""),
         ("live_source_late", "off_the_air", "not there at first", ""),
         ("playlist_with_dead_air", "off_the_air", "off the air for 4.16 s", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
@@ -81,6 +82,33 @@ def test_a_healthy_command_gets_no_alarm(slicetime, path):
     found = slicetime("diagnose", "--json", path).json["command"]
     assert (found["causes"], found["time"]["encoding"] > 0.85) == ([], True)
     assert "Stop the other" not in str(found["remedies"])
+
+
+@pytest.mark.parametrize("path", sorted(COMMANDS.glob("*.xz")), ids=lambda path: path.name)
+@pytest.mark.long(keep=12)
+def test_a_process_that_queues_for_a_cpu_is_not_taken_to_wait(slicetime, write, path):
+    def told(text):
+        found = slicetime("diagnose", "--json", write(text)).json["command"]
+        # Shorter stretches, as those of a batch, have too few samples.
+        least_us = 2e6 * len(set(re.findall(r"enc=(\d+) build=", text)))
+        long = [kind for kind, part in found["time"].items() if part * found["wall_us"] > least_us]
+        waits = [
+            each for each in long if re.search("asleep|ing (to )?a", str(found["activity"][each]))
+        ]
+        # Who gets the CPUs is just what tells these two apart.
+        return set(names(found)) - {"shared_cpus", "slow_feeder"}, waits
+
+    text = text_of(path)
+    assert told(text.replace("0000 samples", "000 samples")) == told(text)
+
+
+def test_a_late_cut_on_a_busy_machine_is_no_live_input(command):
+    assert names(command("cut_seeks_late", r"0000 samples", "000 samples")) == ["late_seek"]
+
+
+def test_a_shell_is_not_called_asleep_while_its_children_fill_a_cpu(command):
+    found = command("live_retries_at_once")
+    assert found["activity"]["after_last_frame"] == "several processes each work a little"
 
 
 def test_the_figures_of_a_late_cut(command):

@@ -105,9 +105,10 @@ def test_a_dead_process_that_nobody_has_waited_for_is_not_seen_waiting():
     assert [us for us in map(int, re.findall(r"seen_us=(\d+)", written)) if us > died_us] == []
 
 
-def test_last_moments_go_to_the_busiest_of_those_that_ended_together(monkeypatch):
+@pytest.mark.parametrize(("seen_us", "name"), [(500_000, "ffmpeg"), (0, "short-lived%20processes")])
+def test_last_moments_go_to_the_busiest_of_those_that_ended_together(monkeypatch, seen_us, name):
     parent, encoder, sleeper = 101, 102, 103
-    used = {parent: (0, 0), encoder: (500_000, 0), sleeper: (0, 0)}
+    used = {parent: (0, 0), encoder: (seen_us, 0), sleeper: (0, 0)}
     names = {parent: "sh", encoder: "ffmpeg", sleeper: "sleep"}
 
     def usage_of(pid):
@@ -120,8 +121,8 @@ def test_last_moments_go_to_the_busiest_of_those_that_ended_together(monkeypatch
     for pid in used:
         activity.note(SimpleNamespace(pid=pid, states={}))
     activity.lines(1, list(used), set())
-    used = {parent: (0, 600_000)}
-    assert "name=ffmpeg cpu_us=100000" in activity.lines(2, list(used), set())
+    used = {parent: (0, seen_us + 100_000)}
+    assert f"name={name} cpu_us=100000" in activity.lines(2, list(used), set())
 
 
 def test_the_status_of_an_encoders_process_is_noted():

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from operator import attrgetter
 
 from slicetime.live.clock import open_until_us, timing_of
-from slicetime.model.activity import BUSY
+from slicetime.model.activity import BUSY, is_computing
 from slicetime.model.command import STOPPED, Command, job_span
 from slicetime.model.failures import failure_of
 from slicetime.model.many_runs import Span
@@ -46,7 +46,11 @@ def late_start(run: Run, command: Command) -> Span | None:
 
 
 def _is_idle(command: Command, start_us: int, end_us: int) -> bool:
-    return sum(each.cpus for each in command.processes(start_us, end_us)) < BUSY
+    """Trying again and again is no work, however much CPU time it takes."""
+    if any(start_us < each.t_us <= end_us for each in command.failed_starts):
+        return True
+    every = command.processes(start_us, end_us)
+    return sum(each.cpus for each in every) < BUSY and not any(map(is_computing, every))
 
 
 def stream_of(run: Run) -> tuple[str | None, ...]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
-# A process that uses this much of a CPU is computing, whatever else it waits for.
+# A process that wants this much of a CPU is computing, whatever else it waits for.
 BUSY = 0.25
 MUCH_OF_LIFE = 0.4
+# A sample or two of a short life would stand for all the time between two readings.
+LEAST_SAMPLES = 5
 STOPPED, BY_TERMINAL = "stopped", "stopped/terminal"
 WAITS = {
     "write/stderr": "writing to stderr",
@@ -52,13 +54,25 @@ class Process:
     """For a wait on a pipe, the `pid` at its other end."""
     waiting_filter: str | None = None
     """The filter in which it waited for much of the time."""
+    running_samples: int = 0
+
+    @property
+    def demand(self) -> float:
+        """The CPUs that it used or queued for. On a busy machine, low use is no sign of a wait."""
+        return demand_of([self])
+
+
+def demand_of(processes: Sequence[Process]) -> float:
+    is_well_seen = sum(each.running_samples for each in processes) >= LEAST_SAMPLES
+    running = sum(each.doing.get("computing", 0) for each in processes) if is_well_seen else 0
+    return max(running, sum(each.cpus for each in processes))
 
 
 def processes_in(ticks: Sequence[Tick], start_us: int, end_us: int) -> list[Process]:
     """The busiest first."""
     cpu_us, doing = Counter[int](), defaultdict[int, Counter[str]](Counter)
     names, peers = dict[int, str](), defaultdict[int, dict[str, int]](dict)
-    filters = defaultdict[int, Counter[str]](Counter)
+    filters, running = defaultdict[int, Counter[str]](Counter), Counter[int]()
     for tick in ticks:
         inside_us = min(end_us, tick.to_us) - max(start_us, tick.from_us)
         if inside_us <= 0:
@@ -66,6 +80,7 @@ def processes_in(ticks: Sequence[Tick], start_us: int, end_us: int) -> list[Proc
         names[tick.pid] = tick.name
         cpu_us[tick.pid] += tick.cpu_us * inside_us // (tick.to_us - tick.from_us)
         doing[tick.pid]["alive"] += inside_us if tick.samples else 0
+        running[tick.pid] += tick.doing.get("computing", 0)
         for label, count in tick.doing.items():
             what, peer = "/".join(label.split("/")[:2]), label.split("/")[2:]
             doing[tick.pid][what] += count * inside_us // max(count, tick.samples, 1)
@@ -84,6 +99,7 @@ def processes_in(ticks: Sequence[Tick], start_us: int, end_us: int) -> list[Proc
             waiting_filter=filters[pid].most_common(1)[0][0]
             if doing[pid]["in/filter"] > MUCH_OF_LIFE * doing[pid]["alive"]
             else None,
+            running_samples=running[pid],
         )
         for pid, used_us in cpu_us.most_common()
     ]
@@ -108,7 +124,7 @@ def activity_of(process: Process, others: Iterable[Process]) -> str:
 
 
 def is_computing(process: Process) -> bool:
-    return process.cpus >= BUSY * (2 if main_wait(process) else 1)
+    return process.demand >= BUSY * (2 if main_wait(process) else 1)
 
 
 def main_wait(process: Process) -> str | None:

@@ -15,6 +15,7 @@ from slicetime.model.activity import (
     Process,
     Tick,
     activity_of,
+    demand_of,
     is_computing,
     main_wait,
     processes_in,
@@ -210,7 +211,8 @@ class Command:
             # Many a process idles in a read from its child, or from the terminal.
             is_telling = wait is not None and (is_encoder or wait not in IDLE_READS)
             return (
-                process.cpus >= BUSY and process.cpus,
+                process.demand >= BUSY,
+                process.demand >= BUSY and process.cpus,
                 process.doing["alive"] > 0.5,
                 is_telling,
                 is_encoder,
@@ -220,12 +222,14 @@ class Command:
 
         if not (first := max(every, key=importance, default=None)):
             return None
+        if first.demand < BUSY and demand_of(every) >= 2 * BUSY:
+            return "several processes each work a little"
         text = f"{first.name} is {activity_of(first, every)}"
         if is_computing(first) and (use := self.main_use(first, start_us, end_us)):
             return f"{first.name} is busy with {use.words}"
         peer = by_pid.get(first.peers.get(main_wait(first) or "", -1))
         return (
-            f"{text}, which is {activity_of(peer, every)}" if peer and first.cpus < BUSY else text
+            f"{text}, which is {activity_of(peer, every)}" if peer and first.demand < BUSY else text
         )
 
     def main_use(self, process: Process, start_us: int, end_us: int) -> Use | None:

@@ -77,7 +77,8 @@ class Activity:
                     ended.append((now.own_us, tally.inner_pid, shown))
         if ended:
             # Of several, the one that has worked most is the likeliest to have gone on with it.
-            self._last_ended = max(ended)[1:]
+            worked_us, inner_pid, shown = max(ended)
+            self._last_ended = (inner_pid, shown) if worked_us else (0, UNSEEN)
         if self._unclaimed_us > 0:
             # A process's last moments are known only from its parent.
             rows.append((*self._last_ended, self._unclaimed_us, 0, {}))

@@ -10,7 +10,7 @@ from slicetime.advise.proposal import Proposal, ffmpeg_proposal, x264_proposal
 from slicetime.advise.shapes import ANY_COMMAND
 from slicetime.command.edit import FileOption, Set
 from slicetime.live.stalls import stalls_of
-from slicetime.model.activity import BY_TERMINAL, STOPPED, Process, main_wait
+from slicetime.model.activity import BY_TERMINAL, STOPPED, Process, demand_of, main_wait
 from slicetime.model.command import Cause, Command
 from slicetime.model.diagnosis import Remedy
 from slicetime.tracking.run import Run
@@ -18,7 +18,7 @@ from slicetime.words import counted
 from slicetime.x264.measure.caller import Caller
 from slicetime.x264.settings import Setup
 
-# A hang lasts this long, in which the encoder's process uses no more of a CPU than this.
+# A hang lasts this long, in which the encoder's process wants no more of a CPU than this.
 LEAST_US, IDLE = 1_500_000, 0.1
 REMEDIES = {
     "write/stderr": "Read {}'s stderr while it runs, or send it to a file or /dev/null",
@@ -49,10 +49,10 @@ def stuck(command: Command, runs: Sequence[Run]) -> Cause | None:
     settled_us = (start_us + end_us) // 2
     process = command.process_of(run, settled_us, end_us)
     every = command.processes(settled_us, end_us)
-    if not process and command.was_killed and sum(each.cpus for each in every) <= IDLE:
+    if not process and command.was_killed and demand_of(every) <= IDLE:
         # The encode is over, and a later step hangs.
         process = max(every, key=lambda each: (each.doing["alive"] > 0.5, each.pid), default=None)
-    if end_us - start_us < LEAST_US or not process or process.cpus > IDLE:
+    if end_us - start_us < LEAST_US or not process or process.demand > IDLE:
         return None
     wait = _wait_of(process)
     if not (command.was_killed or wait):

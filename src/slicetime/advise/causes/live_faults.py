@@ -21,7 +21,7 @@ def input_analysis(scene: Scene) -> Cause | None:
     if end_us - start_us < LONG_START_US or scene.setup.recording.program != "ffmpeg":
         return None
     process = scene.command.process_of(scene.run, start_us, end_us)
-    if not (fps and process and scene.first) or process.cpus > 0.3:
+    if not (fps and process and scene.first) or process.demand > 0.3:
         return None
     if process.waiting_filter or main_wait(process) == "read/file":
         return None

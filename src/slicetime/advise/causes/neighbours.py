@@ -42,7 +42,7 @@ def slow_feeder(scene: Scene) -> Cause | None:
     named = [u.words for u in uses if u.process == feeder.name and u.kind in ("filter", "decoder")]
     above_all = f", above all {listed(named[:2])}" if named and feeder.name != own.name else ""
     change = f"Speed up {feeder.name}{above_all}, or run several on parts of the video"
-    if feeder.cpus < MUCH:
+    if feeder.demand < MUCH:
         change = f"Find what {feeder.name} waits for, such as a sleep, a disk or the network"
     return Cause(
         name="slow_feeder",
@@ -147,7 +147,7 @@ def short_encodes(command: Command, runs: Sequence[Run]) -> Cause | None:
     processes = command.processes(command.start_us, command.end_us)
     pids = {run.settings.get("pid") for run in runs}
     names = {each.name for each in processes if str(each.pid) in pids}
-    others = sum(each.cpus for each in processes if each.name not in names)
+    others = sum(each.demand for each in processes if each.name not in names)
     some = encoding[:: 1 + len(encoding) // MOST_MEASURED]
     used = sum(p.cpus * (e.end_us - e.start_us) for e in some for p in command.processes(*e[1:]))
     used *= encoding_us / max(1, sum(each.end_us - each.start_us for each in some))
@@ -180,7 +180,7 @@ def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | No
         return None
     # A stage that only passes data on, such as cat, is not the one to speed up.
     for _ in scene.processes:
-        if peer.cpus < MUCH and peer.doing.get(wait, 0) > 0.5:
+        if peer.demand < MUCH and peer.doing.get(wait, 0) > 0.5:
             peer = scene.processes.get(peer.peers.get(wait, -1), peer)
     return own, peer, own.doing[wait]
 
@@ -198,14 +198,14 @@ def _x264_waits(scene: Scene) -> str:
 
 def _work_of(process: Process, scene: Scene) -> str:
     use = scene.command.main_use(process, *scene.command.span_of(scene.run))
-    return f" with {use.words}" if use and process.cpus >= MUCH else ""
+    return f" with {use.words}" if use and process.demand >= MUCH else ""
 
 
 def _use(process: Process, scene: Scene) -> str:
     if 0.85 <= process.cpus <= 1.1:
         return f"fills one CPU ({process.cpus:.2f}){_work_of(process, scene)}"
     is_remote = (
-        process.cpus < MUCH
+        process.demand < MUCH
         and process.doing.get("read/socket", 0) + process.doing.get("write/socket", 0) > 0.5
     )
     if is_remote:

@@ -19,9 +19,9 @@ def late_seek(scene: Scene) -> Cause | None:
     start_us, end_us = scene.before_first_picture
     process = scene.command.process_of(scene.run, start_us, end_us) if skipped_s >= 1 else None
     # A pipe cannot seek, and a live source has to be waited for.
-    if not process or "read/pipe" in process.doing or process.cpus < 0.3:
+    if not process or "read/pipe" in process.doing or process.demand < 0.3:
         return None
-    decoding_us = (end_us - start_us) * max(process.doing.get("computing", 0), min(1, process.cpus))
+    decoding_us = (end_us - start_us) * min(1, process.demand)
     return Cause(
         name="late_seek",
         summary=f"ffmpeg decodes {skipped_s:g} s of the input and throws it away, for "
