@@ -62,7 +62,7 @@ def names(found):
         ("live_source_late", "off_the_air", "not there at first", ""),
         ("playlist_with_dead_air", "off_the_air", "off the air for 4.16 s", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
-        ("input_never_closed", "stuck", "Close ffmpeg's input", ""),
+        ("input_never_closed", "stuck", "close its input after", ""),
         ("camera_goes_silent", "stuck", "reading a socket", ""),
         ("output_never_read", "stuck", "to python3, which is writing to a pipe to ffmpeg", ""),
     ],

@@ -13,7 +13,7 @@ from support import SAMPLES, quietly
 INCOMPLETE = ("killed_in_lookahead", "live_jittery_pts")
 RECORDINGS = [
     path
-    for folder in ("recorded", "predicted", "cases", "commands", "profiled", "service")
+    for folder in ("recorded", "predicted", "cases", "commands", "profiled", "service", "busy")
     for path in sorted((SAMPLES / folder).glob("*.log*"))
     if not path.name.startswith(INCOMPLETE)
 ]

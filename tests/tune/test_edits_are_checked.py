@@ -252,3 +252,8 @@ def test_a_plugins_edit_is_tried_like_any_other(tune, write):
     text = tune(options, "-i short.mp4 -vf boxblur=1:1 -preset ultrafast out.mp4").out
     assert "Halve it: it has 25 frames for 75" in text
     assert "Blur with avgblur: " in text.partition("notes:")[2]
+
+
+def test_x264s_assembly_is_not_said_to_give_the_same_bits():
+    own = inspected(words("-i short.mp4 -x264-params asm=0 out.mp4"))
+    assert likeness(own, words("-i short.mp4 out.mp4")) == Likeness.OTHER_CODING

@@ -40,6 +40,10 @@ KEEP_THE_FORMAT = Remedy(
     change="Keep to one pixel format from the source to x264, as far as the filters allow",
     cost="With -v verbose, ffmpeg says between which filters it converts.",
 )
+LIGHTEN_THE_OTHER = Remedy(
+    change=f"Lighten the settings of {THEM}, or give it a command of its own",
+    cost="That output then changes, or the input is decoded twice.",
+)
 
 
 def culprit_remedies(case: Case, most_gain: float | None) -> Iterator[Remedy]:
@@ -85,10 +89,9 @@ def _remedy_for(culprit: Culprit, case: Case) -> Remedy | None:
                 replace(GENERAL["decode"], change=change) if culprit == case.culprits[0] else None
             )
         case "encoder":
-            return Remedy(
-                change=f"Lighten the settings of {THEM}, or give it a command of its own",
-                cost="That output then changes, or the input is decoded twice.",
-            )
+            return LIGHTEN_THE_OTHER
+        case "library" if _is_an_encoders(use, case):
+            return LIGHTEN_THE_OTHER
         case "python":
             name = "the script's top level" if use.name == TOP_LEVEL else use.name
             instead = f"Speed up {use.detail} of {name}" if use.detail else f"Speed up {name}"
@@ -105,6 +108,13 @@ def _remedy_for(culprit: Culprit, case: Case) -> Remedy | None:
         case "library" if case.setup.recording.program == "ffmpeg":
             return None  # No option of ffmpeg's reaches a library by its name.
     return Remedy(change=f"Give {THEM} less to do, or run several jobs at once")
+
+
+def _is_an_encoders(library: Use, case: Case) -> bool:
+    """An encoder's own threads show only its library, as libvpx for libvpx-vp9."""
+    uses = (each.uses[0] for each in case.suspects.outside)
+    names = (use.name.partition("-")[0] for use in uses if use.kind == "encoder")
+    return any(library.name.lower().startswith(name) for name in names)
 
 
 def _for_sound(use: Use, given: Given) -> Remedy | None:

@@ -12,7 +12,7 @@ from slicetime.advise.changes_of_cause import Period, changes_of
 from slicetime.advise.culprits import Suspects
 from slicetime.advise.ladder import is_mostly_in_calls, limiting_rung, others_top_fps
 from slicetime.advise.latency_proposal import latency_proposal
-from slicetime.advise.live import IN_X264
+from slicetime.advise.live import IN_X264, waits_for_source
 from slicetime.advise.notes import FLUSH, notes_on
 from slicetime.advise.speed_proposals import remedies_of_causes, speed_proposals
 from slicetime.advise.verdict import judge
@@ -176,7 +176,9 @@ def _tables(
 
 def _top_fps(survey: Survey, live: Live | None) -> float | None:
     if not (live and live.paced):
-        return survey.steady.fps
+        # A source that pauses and catches up sets a speed that says nothing of x264's.
+        is_catching_up = live and waits_for_source(live) and survey.steady.fps > live.fps
+        return None if is_catching_up else survey.steady.fps
     # The mean cost of a frame says nothing of the time when x264 was too slow.
     if live.causes.intersection(IN_X264):
         return live.slowest_fps if live.cause in IN_X264 else None

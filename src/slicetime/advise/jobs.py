@@ -22,7 +22,7 @@ from slicetime.x264.steady import steady_span
 # Work outside x264 is a job's culprit from this share of the CPU time, or of x264's waiting.
 LARGE_SHARE = 0.3
 UNKNOWN, NOT_ENCODING = "not known", "time without encoding"
-WAITS = {"read": "a slow input", "write": "a blocked output"}
+WAITS = {"read": "a slow input", "write": "blocked output"}
 
 
 @dataclass(frozen=True)

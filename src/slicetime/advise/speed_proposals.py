@@ -10,6 +10,7 @@ from slicetime.advise.latency_proposal import RESERVE
 from slicetime.advise.lighter_settings import HELPED_BY_PRESET, lighter_settings, preset_to_reach
 from slicetime.advise.proposal import Proposal, ranked, subject_of, x264_proposal
 from slicetime.advise.simulated_proposals import gain_without_application, simulated_proposals
+from slicetime.model.command import PAUSED
 from slicetime.model.diagnosis import Remedy
 from slicetime.x264.simulate.thread_counts import AUTO
 
@@ -27,7 +28,9 @@ def speed_proposals(
     case: Case, fps: float | None, others_top_fps: Callable[[], float | None] = lambda: None
 ) -> list[Remedy]:
     """`fps` is the run's speed. No gain takes it beyond that of its job's other encoders."""
-    if case.idles or case.waits_for_others:
+    # A pause spoils the costs that gains are worked out from.
+    is_paused = any(cause.name == PAUSED for cause in case.causes)
+    if case.idles or case.waits_for_others or is_paused:
         return [replace(case.copy, gain_at_most=None)] if case.copy else []
     if case.model:
         found = simulated_proposals(case.model, case.bottleneck, others_top_fps())

@@ -1,5 +1,6 @@
 """Naming what limits an encode: from its simulation if there is one, or else from the caller."""
 
+from slicetime.x264.measure.application_time import is_blocked
 from slicetime.x264.measure.thread_use import Figures
 from slicetime.x264.settings import CROWD, SPARE, Setup
 from slicetime.x264.simulate.bottleneck import Verdict, simulated_verdict
@@ -17,7 +18,7 @@ def judge(figures: Figures, setup: Setup, model: Model | None) -> Verdict:
 
 def _from_shares(figures: Figures, setup: Setup) -> str:
     stage, capacity, used = figures.largest_stage, setup.machine.capacity, figures.process_cpu or 0
-    if setup.machine.is_starved:
+    if setup.machine.is_starved and not is_blocked(setup, figures.shares["application"]):
         return "cpu"
     if stage == "application" and (figures.application_cpu or 0) >= max(1, used) / 2:
         return stage

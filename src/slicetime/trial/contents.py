@@ -37,7 +37,9 @@ class Likeness(IntEnum):
     FEWER_REPEATS = 2
     OTHER_SOUND = 3
     """It sounds the same, as another encode of one source does."""
-    IDENTICAL = 4
+    OTHER_CODING = 4
+    """x264 is given the same pictures, and may round its way to other bits."""
+    IDENTICAL = 5
 
 
 class Verdict(NamedTuple):

@@ -18,7 +18,7 @@ LEAST_FRAMES, LONGEST_PLACE_S, MOST_MOMENTS = 15, 3, 4
 # How long the sound or anything else may outlast the video, and still be compared to its end.
 AFTER_THE_END_S = 30
 MOMENT = re.compile(r"(?:\b[tT]\\?,|\bst=|start_time=)([\d.]+)")
-# They change how fast x264 is, and not what it gives.
+# They change how fast x264 is, and not how well it encodes.
 ONLY_SPEED = ("asm", "x264opts")
 
 
@@ -55,7 +55,8 @@ class Inspector:
             and abs(own.course.length.seconds - version.course.length.seconds) > 0.1 + allowed_s
         ):
             return Verdict(Likeness.BROKEN, "it has another length")
-        verdicts = []
+        # Its assembly rounds differently from its C, which no look at its input shows.
+        verdicts = [Verdict(Likeness.OTHER_CODING)] * (_asm(own.given) != _asm(version.given))
         for number, look in enumerate(self._looks(version)):
             old = self._originals(number)
             verdicts.append(compared(old, look(), may_drop_repeats=may_drop_repeats))
@@ -85,6 +86,10 @@ class Inspector:
 
         first_s = whole_s if self._is_whole else self._seconds
         return [lambda: job.subject.beginning(first_s), *map(at, self._starts_s)]
+
+
+def _asm(ffmpeg: Ffmpeg) -> list[object]:
+    return [each.options.get("asm") for each in ffmpeg.encoders]
 
 
 def _unseen(ffmpeg: Ffmpeg, known: KnownOptions) -> list[object]:

@@ -16,6 +16,8 @@ from slicetime.x264.costs import STEPS
 
 SATURATED_VMAF, LEAST_SUBME_WITH_PSY = 97, 6
 DIFFERENCES = {
+    Likeness.OTHER_CODING: "x264 gets the same pictures, but with its assembly it may not write "
+    "the same bits.",
     Likeness.OTHER_SOUND: "The edited command's sound is the same to the ear, but not bit for bit.",
     Likeness.FEWER_REPEATS: "The edited command shows the same pictures at the same times, in "
     "fewer frames and with a variable rate.",

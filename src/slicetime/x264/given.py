@@ -125,9 +125,13 @@ class Given:
         return not (self.unseen or is_paced or has_stream)
 
     @property
+    def reads_tcp(self) -> bool:
+        return any(file.protocol == "tcp" for file in self.ffmpeg.inputs)
+
+    @property
     def relays(self) -> bool:
         """Whether it reads a connection, or passes on what comes through a pipe."""
-        if any(file.protocol == "tcp" for file in self.ffmpeg.inputs):
+        if self.reads_tcp:
             return True
         is_piped = any(file.name == "-" or file.protocol == "pipe" for file in self.ffmpeg.inputs)
         sends = any(file.name == "-" or file.protocol for file in self.ffmpeg.outputs)

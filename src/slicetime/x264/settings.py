@@ -75,7 +75,7 @@ class MachineLoad:
     @property
     def is_starved(self) -> bool:
         """Whether other programs kept its threads queueing for a CPU."""
-        return self.is_crowded and self._is_full and self.cpu_waiting >= CROWD
+        return self.is_crowded and self.is_full and self.cpu_waiting >= CROWD
 
     @property
     def is_crowded(self) -> bool:
@@ -92,7 +92,7 @@ class MachineLoad:
         return max(self._rivals, key=self._rivals.__getitem__)
 
     @property
-    def _is_full(self) -> bool:
+    def is_full(self) -> bool:
         return (self.cpu_idle or 0) < SPARE * self.cpus
 
     @property
@@ -100,7 +100,7 @@ class MachineLoad:
         # A feeder on a CPU that would else be idle takes nothing from the encoder.
         return {
             OTHERS: self.cpu_others,
-            COMMAND: self.cpu_command if self._is_full else 0,
+            COMMAND: self.cpu_command if self.is_full else 0,
             HYPERVISOR: self.cpu_stolen if self.cpu_stolen > USUAL_THEFT * self.cpus else 0,
         }
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from slicetime.advise.causes.scene import of_the_command
+from slicetime.advise.causes.scene import Scene, of_a_run, of_the_command
 from slicetime.advise.proposal import Proposal, ffmpeg_proposal, x264_proposal
 from slicetime.advise.shapes import ANY_COMMAND
 from slicetime.command.edit import FileOption, Set
 from slicetime.live.stalls import stalls_of
 from slicetime.model.activity import BY_TERMINAL, STOPPED, Process, demand_of, main_wait
-from slicetime.model.command import Cause, Command
+from slicetime.model.command import PAUSED, Cause, Command
 from slicetime.model.diagnosis import Remedy
 from slicetime.tracking.run import Run
 from slicetime.words import counted
@@ -25,8 +25,7 @@ REMEDIES = {
     "write/pipe": "Keep reading the pipe that {} writes to, and close it when you are done",
     "write/socket": "Check the server that {} sends to",
     "read/socket": "Check the source that {} reads",
-    "read/pipe": "Close {}'s input after the last picture, or give ffmpeg -y if it asks to "
-    "overwrite",
+    "read/pipe": "Check what feeds {}, and close its input after the last picture",
     **dict.fromkeys((BY_TERMINAL, STOPPED), "Do not let {} use the terminal from the background"),
 }
 # By protocol, the option that ends a wait for data. Each refuses or ignores the other one.
@@ -78,7 +77,43 @@ def stuck(command: Command, runs: Sequence[Run]) -> Cause | None:
     )
 
 
-def way_out(process: Process, every: Sequence[Process]) -> str:
+@of_a_run
+def paused(scene: Scene) -> Cause | None:
+    """A live stream's pauses are among its incidents."""
+    if not (process := scene.process) or scene.setup.given.has_live_input:
+        return None
+    start_us, end_us = scene.command.span_of(scene.run)
+    sampled_us = (end_us - start_us) * _stopped_share(process)
+    if not sampled_us or scene.is_paced:
+        return None
+    # Readings are up to two seconds apart, but the stalls that they fall in are timed exactly.
+    stalls = stalls_of(scene.run).select("start_us", "end_us").iter_rows()
+    paused_us = sum(
+        end - start
+        for start, end in stalls
+        if _stopped_share(scene.command.process_of(scene.run, start, end))
+    )
+    if (paused_us := paused_us or round(sampled_us)) < LEAST_US:
+        return None
+    return Cause(
+        name=PAUSED,
+        summary=f"{process.name} was stopped for about {paused_us / 1e6:.1f} s while it encoded",
+        remedy=Remedy(
+            change=f"Find what stops {process.name}: Ctrl-Z, SIGSTOP, a debugger, or a service "
+            "that throttles its jobs",
+            cost="The other figures include the pause.",
+        ),
+        time_us=paused_us,
+        explains=("application", "cpu"),
+        run=scene.run,
+    )
+
+
+def _stopped_share(process: Process | None) -> float:
+    return sum(process.doing.get(each, 0) for each in (STOPPED, BY_TERMINAL)) if process else 0
+
+
+def way_out(process: Process, every: Sequence[Process], *, has_encoded: bool = False) -> str:
     """What to do about this process, which hangs."""
     wait = _wait_of(process)
     peer = next((each for each in every if each.pid == process.peers.get(wait)), None)
@@ -92,7 +127,9 @@ def way_out(process: Process, every: Sequence[Process]) -> str:
             f"Each waits for the other: close {process.name}'s input, or give ffmpeg -y, as it "
             "may be asking whether to overwrite"
         )
-    return REMEDIES.get(wait, "Find what {} waits for, as with strace -f -p").format(process.name)
+    change = REMEDIES.get(wait, "Find what {} waits for, as with strace -f -p").format(process.name)
+    may_ask = wait == "read/pipe" and not has_encoded
+    return change + ", or give ffmpeg -y if it asks to overwrite" * may_ask
 
 
 def _wait_of(process: Process) -> str:
@@ -100,8 +137,9 @@ def _wait_of(process: Process) -> str:
 
 
 def _remedy(wait: str, process: Process, every: Sequence[Process], setup: Setup) -> Remedy:
-    change = way_out(process, every)
-    is_our_ffmpeg = setup.recording.program == "ffmpeg" and setup.recording.pid == str(process.pid)
+    has_encoded = setup.recording.pid == str(process.pid)
+    change = way_out(process, every, has_encoded=has_encoded)
+    is_our_ffmpeg = has_encoded and setup.recording.program == "ffmpeg"
     if is_our_ffmpeg and wait == "read/socket":
         return _time_out(f"{change}, and let it give up when that is silent", setup)
     if is_our_ffmpeg and wait in (BY_TERMINAL, STOPPED):

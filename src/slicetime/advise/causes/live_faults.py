@@ -25,6 +25,10 @@ def input_analysis(scene: Scene) -> Cause | None:
         return None
     if process.waiting_filter or main_wait(process) == "read/file":
         return None
+    # A download or an upload that is slow also comes in a burst, and ends no sooner for less of it.
+    given = scene.setup.given
+    if not (given.has_live_input or given.reads_tcp or scene.is_paced):
+        return None
     # What came in meanwhile reaches x264 in a burst. A source that only began late gives none, and
     # a file never stops running ahead.
     times_us = scene.first.caller.pictures_us

@@ -180,7 +180,7 @@ def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | No
         return None
     # A stage that only passes data on, such as cat, is not the one to speed up.
     for _ in scene.processes:
-        if peer.demand < MUCH and peer.doing.get(wait, 0) > 0.5:
+        if peer.cpus < MUCH and peer.doing.get(wait, 0) > max(MUCH, (1 - peer.demand) / 2):
             peer = scene.processes.get(peer.peers.get(wait, -1), peer)
     return own, peer, own.doing[wait]
 

@@ -1,5 +1,6 @@
 """What a known cause is given to look at, and how it makes itself known."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 from slicetime.model.activity import Process
 from slicetime.model.command import Cause, Command, job_span
 from slicetime.tracking.run import Run
-from slicetime.x264.measure.application_time import split_of
+from slicetime.x264.measure.application_time import is_blocked, split_of
 from slicetime.x264.measure.samples import sampled_figures
 from slicetime.x264.measure.thread_use import Figures, Measurer
 from slicetime.x264.measure.timing import is_paced
@@ -77,7 +78,16 @@ class Scene:
     @property
     def x264_us(self) -> float:
         """The wall time that x264's own work accounts for. A live source leaves none to save."""
-        return 0 if self.is_paced else self.run.wall_us * (1 - self.figures.shares["application"])
+        if self.is_paced:
+            return 0
+        figures = self.figures
+        share = 1 - figures.shares["application"]
+        if self.setup.machine.is_full and not is_blocked(self.setup, 1 - share):
+            # Its work then delays all the rest too.
+            share = max(
+                share, min(1, (figures.encoder_cpu or 0) / (figures.process_cpu or math.inf))
+            )
+        return self.run.wall_us * share
 
     @property
     def outside_cpu_us(self) -> float:

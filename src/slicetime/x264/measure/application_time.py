@@ -17,6 +17,8 @@ PARTS = {
 }
 # Fewer samples than this are chance.
 MIN_SAMPLES = 5
+# Of a CPU.
+LITTLE_WORK = 0.05
 # Bands overlap, and each has to be woken, so more of them gain nothing.
 USEFUL_BANDS = 6
 
@@ -65,6 +67,15 @@ def split_of(setup: Setup, waited_until: Callable[[int], float] | None = None) -
     return (
         Split({part: amount / total for part, amount in amounts.items()}, names) if total else None
     )
+
+
+def is_blocked(setup: Setup, waiting: float) -> bool:
+    """Whether x264, `waiting` for this share of the time, mostly waits for a read or a write that
+    none of the command's processes works for. Then busy CPUs are not what holds it up."""
+    split = split_of(setup)
+    if split is None or setup.machine.cpu_command >= LITTLE_WORK:
+        return False
+    return waiting * (split.shares["read"] + split.shares["write"]) > 0.5
 
 
 def scaling_spread(setup: Setup, cpus: float) -> float:

@@ -101,6 +101,8 @@ def is_paced(run: Run, caller: Caller, fps: float | None) -> bool:
     else:
         spans = _on_time(times_us, second, fps, tolerance)
         spans = spans or _on_time(times_us, count, fps, tolerance)
+    if caller.setup.given.has_live_input:
+        spans = spans or _on_time_despite_bursts(later_us, fps)
     if not (spans := spans or _on_time_despite_jitter(later_us, fps, tolerance)):
         return False
     asleep = sum(_asleep_us(caller, *each) for each in spans) / np.diff(spans).sum()
@@ -133,6 +135,17 @@ def _on_time_despite_jitter(arrivals_us: np.ndarray, fps: float, tolerance: floa
     low, usual, high = np.quantile(frames_apart, [0.25, 0.5, 0.75])
     # A file's pictures come in bursts, and a source's jitter is less than a frame.
     has_the_rate = abs(usual / half - 1) <= tolerance and high - low < 1
+    return [(arrivals_us[0], arrivals_us[-1])] if has_the_rate else []
+
+
+def _on_time_despite_bursts(arrivals_us: np.ndarray, fps: float) -> list[Span]:
+    """MPEG-TS comes in clumps, and catches up after a pause. But no picture comes before its time,
+    so the earliest ones keep the source's pace."""
+    if (half := len(arrivals_us) // 2) < max(LEAST_APART, fps):
+        return []
+    late_us = arrivals_us - np.arange(len(arrivals_us)) * 1e6 / fps
+    drift_us = late_us[half:].min() - late_us[:half].min()
+    has_the_rate = abs(drift_us) <= PACE_TOLERANCE * half * 1e6 / fps
     return [(arrivals_us[0], arrivals_us[-1])] if has_the_rate else []
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slicetime.x264.measure.application_time import scaling_spread
+from slicetime.x264.measure.application_time import is_blocked, scaling_spread
 from slicetime.x264.measure.frame_costs import Workload
 from slicetime.x264.measure.shared_costs import as_one_job
 from slicetime.x264.measure.thread_use import ASLEEP, Figures
@@ -103,7 +103,8 @@ class Model:
         setup, alone = self.setup, self._alone
         is_held_up = setup.machine.is_crowded and setup.machine.cpu_waiting >= CROWD / 2
         # To a caller, a decoder that gets no CPU looks like a slow input.
-        if self._waited_for_input(alone) and (self.is_paced or not is_held_up):
+        is_sure = not is_held_up or is_blocked(setup, self.steady.shares["application"])
+        if self._waited_for_input(alone) and (is_sure or self.is_paced):
             return replace(alone, recorded_input=True)
         return replace(alone, machine=replace(alone.machine, rivals=self._rivals(alone)))
 
