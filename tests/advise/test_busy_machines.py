@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from slicetime import load_runs
+from slicetime.analysis.diagnosis import Question, diagnosis_of
 from support import SAMPLES, text_of
 
 
@@ -28,6 +30,21 @@ def test_the_planted_cause_is_told(slicetime, name, told, wrong):
     text = " ".join(slicetime("diagnose", trace(name)).out.split())
     assert re.search(told, text), text
     assert not re.search(wrong, text)
+
+
+def test_one_encode_of_a_script_names_the_stage_that_works_once(slicetime):
+    """The second gzip, which only unpacks, uses 0.07 CPUs."""
+    text = slicetime("diagnose", trace("gzip_then_gunzip"), "--run", 1).out
+    assert "gzip feeds the pipe, and uses 0.57 CPUs" in text
+    assert text.count("Speed up gzip") == 1
+
+
+@pytest.mark.parametrize("watching", [False, True])
+@pytest.mark.parametrize(("feeder_cpus", "bottleneck"), [("0.000", "application"), ("0.3", "cpu")])
+def test_only_a_feeder_that_works_is_held_up_by_busy_cpus(write, watching, feeder_cpus, bottleneck):
+    text = re.sub(r"cpu_command=\S+", f"cpu_command={feeder_cpus}", text_of(trace("slow_upload")))
+    (run,) = load_runs(write(text))
+    assert diagnosis_of(run, Question(watching=watching)).bottleneck == bottleneck
 
 
 def test_a_rungs_assembly_may_gain_what_it_did(slicetime):

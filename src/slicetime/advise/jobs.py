@@ -9,6 +9,7 @@ from typing import cast
 from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
+from slicetime.advise.proposal import subject_of
 from slicetime.analysis.diagnosis import LEAST_US
 from slicetime.model.command import Cause, job_length_us, own_uses
 from slicetime.model.cpu_profile import Use, area_in, is_clear
@@ -105,7 +106,8 @@ def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
     for cause in _causes_of_job(run):
         if cause.summary not in diagnosis.summary:
             summary = f"{diagnosis.summary}; above all, {cause.summary}"
-            return replace(diagnosis, summary=summary, remedies=[cause.remedy, *diagnosis.remedies])
+            others = [r for r in diagnosis.remedies if subject_of(r) != subject_of(cause.remedy)]
+            return replace(diagnosis, summary=summary, remedies=[cause.remedy, *others])
     return diagnosis
 
 

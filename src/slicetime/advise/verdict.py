@@ -18,7 +18,9 @@ def judge(figures: Figures, setup: Setup, model: Model | None) -> Verdict:
 
 def _from_shares(figures: Figures, setup: Setup) -> str:
     stage, capacity, used = figures.largest_stage, setup.machine.capacity, figures.process_cpu or 0
-    if setup.machine.is_starved and not is_blocked(setup, figures.shares["application"]):
+    if is_blocked(setup, figures.shares["application"]):
+        return "application"
+    if setup.machine.is_starved:
         return "cpu"
     if stage == "application" and (figures.application_cpu or 0) >= max(1, used) / 2:
         return stage

@@ -37,9 +37,9 @@ STRETCHES = {
     "between_encodes": "between encodes",
     "after_last_frame": "after the last frame",
 }
+PAUSED = "paused"
 # What a cause can explain. The last three are parts of the encoding: x264's wait for pictures, its
 # own work, and its wait for a CPU.
-PAUSED = "paused"
 TIMES = (*(kind for kind in STRETCHES if kind != "encoding"), "application", "encoder", "cpu")
 # The status of `timeout`. From 129 on, a status is a signal's, or ffmpeg's after one.
 TIMED_OUT = 124
