@@ -37,6 +37,7 @@ def test_one_encode_of_a_script_names_the_stage_that_works_once(slicetime):
     text = slicetime("diagnose", trace("gzip_then_gunzip"), "--run", 1).out
     assert "gzip feeds the pipe, and uses 0.57 CPUs" in text
     assert text.count("Speed up gzip") == 1
+    assert "next faster preset" not in text
 
 
 @pytest.mark.parametrize("watching", [False, True])

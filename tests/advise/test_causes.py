@@ -102,6 +102,17 @@ def test_a_process_that_queues_for_a_cpu_is_not_taken_to_wait(slicetime, write, 
     assert told(text.replace("0000 samples", "000 samples")) == told(text)
 
 
+def test_a_long_start_that_is_no_analysis_is_still_told(slicetime):
+    text = slicetime("diagnose", trace("live_with_a_late_logo")).out
+    assert "analyzeduration" not in text
+    assert "Shorten the time before the first picture, in which ffmpeg is reading a socket" in text
+
+
+def test_no_more_is_put_down_to_analysis_than_was_allowed(command):
+    found = command("live_with_a_late_logo", "500k", "2M")
+    assert found["summary"].startswith("2.0 s pass before the first picture, while ffmpeg analyses")
+
+
 def test_a_late_cut_on_a_busy_machine_is_no_live_input(command):
     assert names(command("cut_seeks_late", r"0000 samples", "000 samples")) == ["late_seek"]
 

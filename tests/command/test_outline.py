@@ -1,5 +1,6 @@
 """What a trace keeps of an ffmpeg command."""
 
+import math
 import shlex
 
 import pytest
@@ -48,6 +49,14 @@ def test_the_shape_is_kept():
         ("-i a -hls_time 6 a.m3u8", "segment_s", 6),
         ("-i a -filter:a volume=2 -vf [in]scale=1:2,hflip b", "filter_names", {"scale", "hflip"}),
         ("-i a -loop 1 -i b.png c.mp4", "looped_inputs", [1]),
+        ("-analyzeduration 500k -i udp://a -i logo.png b", "most_analysed_us", 5e5),
+        (
+            "-analyzeduration 1.5M -i udp://a -analyzeduration 9 -i srt://b c",
+            "most_analysed_us",
+            1500009,
+        ),
+        ("-analyzeduration 500k -i udp://a -i udp://b c", "most_analysed_us", math.inf),
+        ("-analyzeduration 0 -i - b", "most_analysed_us", math.inf),
         ("-i a -f flv rtmp://localhost/a", "streams_to_network", True),
     ],
 )

@@ -88,11 +88,12 @@ def account_of(results: Results) -> Account | None:
     causes, shares = _merged(notable_causes(origin), command), shares_of(command)
     idle = max((kind for kind in shares if kind != "encoding"), key=lambda kind: shares[kind].us)
     savings = _savings(results, command, causes, idle, shares[idle])
-    is_steady = 2 * steady_share(command) * shares["encoding"].us > command.wall_us
+    is_steady = _is_steady(command)
+    unexplained_us = _unexplained_us(causes, idle, shares[idle], command)
 
     finding = None
     major = [cause for cause in causes if not _is_minor(cause, results, command)]
-    if major and major[0].time_us >= _unexplained_us(causes, idle, shares[idle], command):
+    if major and major[0].time_us >= unexplained_us:
         finding = major[0].summary
     elif not is_steady and shares[idle].us >= max(LEAST_US, LARGE_SHARE * command.wall_us):
         finding = (
@@ -108,7 +109,8 @@ def account_of(results: Results) -> Account | None:
         usages=_usages(command),
         causes=causes,
         remedies=[r for r in remedies if (r.gain or r.gain_at_most or 1) >= LEAST_GAIN],
-        leads=bool(causes or finding) or (not is_steady and command.wall_us >= LONG_US),
+        leads=bool(causes or finding or unexplained_us)
+        or (not is_steady and command.wall_us >= LONG_US),
     )
 
 
@@ -143,6 +145,12 @@ def adds_news(diagnosis: Diagnosis, account: Account) -> bool:
     return bool(diagnosis.failures) or left_us >= LARGE_SHARE * account.command.wall_us
 
 
+def _is_steady(command: Command) -> bool:
+    """Whether most of its time is steady encoding."""
+    encoding_us = sum(end - start for kind, start, end in command.stretches if kind == "encoding")
+    return 2 * steady_share(command) * encoding_us > command.wall_us
+
+
 def _bottleneck(results: Results) -> str:
     run, diagnosis = main_result(results)
     which = f" of run {run.number}" if len(origin_of(run).runs) > 1 else ""
@@ -161,7 +169,8 @@ def _savings(
     savings += (s for s in _savings_in_runs(results, command) if subject_of(s.remedy) not in taken)
     if _unexplained_us(causes, idle, portion, command):
         change = f"Shorten the time {STRETCHES[idle]}, in which {portion.activity}"
-        savings.append(_Saving(Remedy(change=change), portion.us, "at_most", SYMPTOM))
+        rank = MINOR if _is_steady(command) else SYMPTOM
+        savings.append(_Saving(Remedy(change=change), portion.us, "at_most", rank))
     return sorted(savings, key=lambda each: (each.rank, -each.us * (each.rank != AS_LISTED)))
 
 

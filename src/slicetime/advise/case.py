@@ -50,7 +50,7 @@ class Case:
     @property
     def application_to_blame(self) -> Split | None:
         """The parts of the wait for the application, where that wait is worth shortening."""
-        waiting = self.figures.shares.get("application", 0)
+        waiting = self.figures.application_share
         is_large = self._others_fill_the_cpus and waiting >= LARGE_SHARE
         if self.waits_for_others or self.is_paced:
             return None
@@ -72,7 +72,7 @@ class Case:
 
     @property
     def work_waited_for(self) -> list[Culprit]:
-        return self.suspects.behind_wait(self.figures.shares.get("application", 0), self.split)
+        return self.suspects.behind_wait(self.figures.application_share, self.split)
 
     @property
     def copy(self) -> Remedy | None:
@@ -113,7 +113,7 @@ def settled(case: Case) -> Case:
 
 def _with_names(case: Case) -> str:
     if case.bottleneck == "application" and (culprits := case.work_waited_for):
-        waits = f"x264 waits for its next picture {case.figures.shares['application']:.0%}"
+        waits = f"x264 waits for its next picture {case.figures.application_share:.0%}"
         return f"{shares_in_words(culprits)}; {waits} of the time"
     named = [each for each in case.suspects.every if each.uses[0].kind != "unknown"]
     if case.bottleneck != "cpu" or not (culprits := notable(named)):

@@ -62,8 +62,8 @@ def evidence(m: Figures, setup: Setup, ceilings_fps: dict[str, float]) -> Iterat
             f"It runs {m.other_encoders + 1} encoders. The others' calls may count as "
             "application time here."
         )
-    if m.shares.get("application", 0) >= ASLEEP and m.application_on_cpu is not None:
-        running = min(1, m.application_on_cpu / m.shares["application"])
+    if m.application_share >= ASLEEP and m.application_on_cpu is not None:
+        running = min(1, m.application_on_cpu / m.application_share)
         yield f"Between calls, the calling thread is on a CPU {running:.0%} of the time."
     if m.has_workers and m.in_slices:
         yield _workers(m)

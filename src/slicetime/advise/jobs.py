@@ -9,11 +9,12 @@ from typing import cast
 from slicetime.advise.account import Account, Results, main_result
 from slicetime.advise.causes import causes_passed_over
 from slicetime.advise.culprits import LEAST_PROFILED_US
-from slicetime.advise.proposal import subject_of
+from slicetime.advise.proposal import Proposal, subject_of
 from slicetime.analysis.diagnosis import LEAST_US
+from slicetime.command.edit import x264_options
 from slicetime.model.command import Cause, job_length_us, own_uses
 from slicetime.model.cpu_profile import Use, area_in, is_clear
-from slicetime.model.diagnosis import Diagnosis
+from slicetime.model.diagnosis import Diagnosis, Remedy
 from slicetime.tracking.run import Run, origin_of
 from slicetime.words import counted, listed
 from slicetime.x264.measure.application_time import PARTS
@@ -106,9 +107,16 @@ def with_own_cause(run: Run, diagnosis: Diagnosis) -> Diagnosis:
     for cause in _causes_of_job(run):
         if cause.summary not in diagnosis.summary:
             summary = f"{diagnosis.summary}; above all, {cause.summary}"
-            others = [r for r in diagnosis.remedies if subject_of(r) != subject_of(cause.remedy)]
+            others = [each for each in diagnosis.remedies if not _replaces(cause, each)]
             return replace(diagnosis, summary=summary, remedies=[cause.remedy, *others])
     return diagnosis
+
+
+def _replaces(cause: Cause, remedy: Remedy) -> bool:
+    """No setting of x264's brings its pictures sooner."""
+    edits = remedy.edits if isinstance(remedy, Proposal) else ()
+    is_futile = "application" in cause.explains and bool(x264_options(edits))
+    return is_futile or subject_of(remedy) == subject_of(cause.remedy)
 
 
 def _causes_of_job(run: Run) -> list[Cause]:

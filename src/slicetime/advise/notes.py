@@ -76,7 +76,7 @@ def _on_blind_spots(case: Case) -> Iterator[str]:
 
 def _computes(case: Case) -> bool:
     """Whether the application works, and does not sleep, while x264 waits for it."""
-    waiting = case.figures.shares["application"]
+    waiting = case.figures.application_share
     return (case.figures.application_cpu or 0) >= max(ASLEEP, waiting / 2)
 
 

@@ -18,7 +18,7 @@ def judge(figures: Figures, setup: Setup, model: Model | None) -> Verdict:
 
 def _from_shares(figures: Figures, setup: Setup) -> str:
     stage, capacity, used = figures.largest_stage, setup.machine.capacity, figures.process_cpu or 0
-    if is_blocked(setup, figures.shares["application"]):
+    if is_blocked(setup, figures.application_share):
         return "application"
     if setup.machine.is_starved:
         return "cpu"

@@ -22,6 +22,7 @@ KEPT_VALUES = {
     **dict.fromkeys(("r", "framerate", "loop", "stream_loop", "frames"), r"-?[\d./]{1,12}"),
     **dict.fromkeys(("c", "f", "pix_fmt", "movflags"), rf"\+?{NAME}"),
     **dict.fromkeys(("threads", "filter_threads", "filter_complex_threads"), r"\d{1,4}|auto"),
+    "analyzeduration": r"[\d.]{1,12}[kKM]?",
     "map": r"-?\d{1,3}(:[vVasdt])?(:\d{1,3})?\??",
 }
 PROTOCOLS = "file pipe fd http https tcp udp rtp rtmp rtmps rtsp rtsps srt rist concat".split()

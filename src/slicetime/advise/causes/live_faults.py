@@ -29,6 +29,8 @@ def input_analysis(scene: Scene) -> Cause | None:
     given = scene.setup.given
     if not (given.has_live_input or given.reads_tcp or scene.is_paced):
         return None
+    if given.most_analysed_us < LONG_START_US:
+        return None  # It waited for something else, such as another input or its output.
     # What came in meanwhile reaches x264 in a burst. A source that only began late gives none, and
     # a file never stops running ahead.
     times_us = scene.first.caller.pictures_us
@@ -38,6 +40,7 @@ def input_analysis(scene: Scene) -> Cause | None:
     # A short encode ends before it has used up what came in.
     is_all_burst = ahead_us > 0.7 * len(times_us) * 1e6 / fps
     waited_us = end_us - start_us if is_all_burst or 2 * ahead_us > end_us - start_us else ahead_us
+    waited_us = min(waited_us, given.most_analysed_us)
     return Cause(
         name="input_analysis",
         summary=f"{waited_us / 1e6:.1f} s pass before the first picture, while ffmpeg analyses "

@@ -51,8 +51,7 @@ def slow_feeder(scene: Scene) -> Cause | None:
             change=change, cost="More threads or a faster preset in x264 will gain little."
         ),
         explains=("application",),
-        time_us=scene.run.wall_us
-        * min(scene.figures.shares["application"], 1 - own.cpus / capacity),
+        time_us=scene.run.wall_us * min(scene.figures.application_share, _unused(own, capacity)),
         run=scene.run,
     )
 
@@ -93,7 +92,7 @@ def shared_cpus(scene: Scene) -> Cause | None:
             PRESET_COST,
             {"preset": preset},
         ),
-        time_us=scene.run.wall_us * (1 - feeder.cpus / (1 if feeder.cpus <= 1 else capacity)),
+        time_us=scene.run.wall_us * _unused(feeder, 1 if feeder.cpus <= 1 else capacity),
         explains=("application", "cpu"),
         run=scene.run,
     )
@@ -111,7 +110,7 @@ def slow_reader(scene: Scene) -> Cause | None:
             change=f"Unblock the output: speed up {reader.name}, or write to a file", cost=FREE
         ),
         explains=("application",),
-        time_us=scene.run.wall_us * min(waiting, scene.figures.shares["application"]),
+        time_us=scene.run.wall_us * min(waiting, scene.figures.application_share),
         run=scene.run,
     )
 
@@ -121,7 +120,7 @@ def blocked_output(scene: Scene) -> Cause | None:
     if not (own := scene.process) or _is_hang(scene):
         return None
     wait = max(BLOCKED_OUTPUTS, key=lambda each: own.doing.get(each, 0))
-    if (waiting := own.doing.get(wait, 0)) < MUCH or scene.figures.shares["application"] < MUCH:
+    if (waiting := own.doing.get(wait, 0)) < MUCH or scene.figures.application_share < MUCH:
         return None
     what, change = BLOCKED_OUTPUTS[wait]
     return Cause(
@@ -129,7 +128,7 @@ def blocked_output(scene: Scene) -> Cause | None:
         summary=f"{own.name} is held up in writing to {what}; {_x264_waits(scene)}",
         remedy=Remedy(change=f"Unblock the output: {change}"),
         explains=("application",),
-        time_us=scene.run.wall_us * min(waiting, scene.figures.shares["application"]),
+        time_us=scene.run.wall_us * min(waiting, scene.figures.application_share),
         run=scene.run,
     )
 
@@ -176,7 +175,7 @@ def _across_pipe(scene: Scene, wait: str) -> tuple[Process, Process, float] | No
     peer = scene.processes.get(own.peers.get(wait, -1)) if own else None
     if not (own and peer) or own.doing[wait] < MUCH or scene.is_paced:
         return None
-    if _is_hang(scene) or scene.figures.shares["application"] < MUCH:
+    if _is_hang(scene) or scene.figures.application_share < MUCH:
         return None
     # A stage that only passes data on, such as cat, is not the one to speed up.
     for _ in scene.processes:
@@ -192,8 +191,13 @@ def _is_hang(scene: Scene) -> bool:
     return 2 * longest_us > scene.run.wall_us
 
 
+def _unused(process: Process, cpus: float) -> float:
+    """A short burst can exceed a quota."""
+    return max(0, 1 - process.cpus / cpus)
+
+
 def _x264_waits(scene: Scene) -> str:
-    return f"x264 waits {scene.steady.shares['application']:.0%} of the time"
+    return f"x264 waits {scene.steady.application_share:.0%} of the time"
 
 
 def _work_of(process: Process, scene: Scene) -> str:

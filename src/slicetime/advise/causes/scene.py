@@ -81,7 +81,7 @@ class Scene:
         if self.is_paced:
             return 0
         figures = self.figures
-        share = 1 - figures.shares["application"]
+        share = 1 - figures.application_share
         if self.setup.machine.is_full and not is_blocked(self.setup, 1 - share):
             # Its work then delays all the rest too.
             share = max(
@@ -97,7 +97,7 @@ class Scene:
 
     def application_us(self, *parts: str) -> float:
         """The wall time in which x264 waited for these parts of the application."""
-        share = self.figures.shares["application"]
+        share = self.figures.application_share
         split = split_of(self.setup, lambda until_us: share * (until_us - self.run.start_us))
         if split is None or self.is_paced:
             return 0

@@ -51,8 +51,13 @@ class Figures:
         return max(self.shares, key=self.shares.__getitem__)
 
     @property
+    def application_share(self) -> float:
+        """0 if the caller's waits could not be seen."""
+        return self.shares.get("application", 0)
+
+    @property
     def application_asleep(self) -> float:
-        return self.shares.get("application", 0) - (self.application_on_cpu or 0)
+        return self.application_share - (self.application_on_cpu or 0)
 
     @property
     def application_cpu(self) -> float | None:

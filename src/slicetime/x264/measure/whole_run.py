@@ -39,7 +39,7 @@ class Survey:
         elapsed_us = max(0, until_us - self.run.start_us)
         if self.first.run is self.run:
             return self.first.caller.elapsed_us(0, elapsed_us)["application"]
-        return self.steady.shares["application"] * elapsed_us
+        return self.steady.application_share * elapsed_us
 
 
 def survey_of(run: Run, others: Sequence[Run] = (), *, simulated: bool = True) -> Survey | None:

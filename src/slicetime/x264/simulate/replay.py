@@ -103,7 +103,7 @@ class Model:
         setup, alone = self.setup, self._alone
         is_held_up = setup.machine.is_crowded and setup.machine.cpu_waiting >= CROWD / 2
         # To a caller, a decoder that gets no CPU looks like a slow input.
-        is_sure = not is_held_up or is_blocked(setup, self.steady.shares["application"])
+        is_sure = not is_held_up or is_blocked(setup, self.steady.application_share)
         if self._waited_for_input(alone) and (is_sure or self.is_paced):
             return replace(alone, recorded_input=True)
         return replace(alone, machine=replace(alone.machine, rivals=self._rivals(alone)))
@@ -190,7 +190,7 @@ class Model:
 
     def _waited_for_input(self, alone: Scenario) -> bool:
         """Whether the application's sleep explains the time that the simulation lacks."""
-        if self.others and sum(1 - each.steady.shares["application"] for each in self.rungs) > 0.5:
+        if self.others and sum(1 - each.steady.application_share for each in self.rungs) > 0.5:
             return False  # It slept in the other rungs' calls.
         lost, asleep = 1 - self.measured_fps / self._fps(alone), self.steady.application_asleep
         return lost > 1 - 1 / AGREES and asleep >= max(ASLEEP, min(0.5, lost - 0.2))
