@@ -298,3 +298,18 @@ def test_stopping_other_programs_gains_no_more_than_the_cpus_can_give(command):
     shortest, room, *_ = found["remedies"]
     assert (shortest["ffmpeg"], room["change"][:14]) == (["-shortest"], "Stop the other")
     assert found["wall_us"] / (1 + room["gain"]) >= found["processes"][0]["cpu_us"] / 2
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "said"),
+    [
+        ("_.ts", "tee", "each of tee's outputs"),
+        ("tcp://_", "flv", "closes early"),
+        ("-", "flv", "closes early"),
+        ("udp://_", "flv", "Nothing needs to change"),
+    ],
+)
+def test_a_stream_that_could_fail_unseen_is_not_called_well(slicetime, write, source, output, said):
+    text = text_of(trace("tee_loses_an_output")).replace("_.ts", source).replace("tee", output)
+    out = " ".join(slicetime("diagnose", "--check", write(text)).out.split())
+    assert re.findall("each of tee's outputs|closes early|Nothing needs to change", out) == [said]

@@ -30,6 +30,15 @@ FLUSH = (
     "At the end of the input, call the encoder without a picture until it has no frame left. "
     "With --tune zerolatency it holds none."
 )
+LOST_OUTPUT = (
+    "slicetime cannot see whether each of tee's outputs arrived. With onfail=ignore, only "
+    "a line with 'Slave muxer' in ffmpeg's log tells of a lost one."
+)
+CLOSED_SOURCE = (
+    "slicetime cannot tell a source that closes early from one that has finished. Check the "
+    "output's length."
+)
+CAN_CLOSE = ("pipe", "tcp", "http", "https", "rtmp", "rtmps", "rtsp", "rtsps", "srt")
 # x264 runs 1.5 threads for each CPU. Beyond twice that, threads only add delay and memory.
 OVERSUBSCRIBED = 3
 # Without the options in effect, no edit can be proposed.
@@ -49,6 +58,7 @@ def notes_on(case: Case, *, is_late: bool = False) -> Iterator[str]:
         yield from live_notes(case.live)
         return
     yield from _on_blind_spots(case)
+    yield from _on_delivery(case)
     if case.bottleneck == "application":
         if not case.cause_of("application"):
             yield from _on_application(case)
@@ -72,6 +82,16 @@ def _on_blind_spots(case: Case) -> Iterator[str]:
     elif _computes(case) and unnamed and unnamed[0].share >= MUCH_UNNAMED:
         why = unnamed[0].uses[0].detail
         yield f"{unnamed[0].share:.0%} of the CPU time could not be named{': ' * bool(why)}{why}."
+
+
+def _on_delivery(case: Case) -> list[str]:
+    """How this live stream could fail without a sign in its encoder or its exit status."""
+    ffmpeg, notes = case.setup.given.ffmpeg, []
+    if any(output.format == "tee" for output in ffmpeg.outputs):
+        notes.append(LOST_OUTPUT)
+    if any(source.name == "-" or source.protocol in CAN_CLOSE for source in ffmpeg.inputs):
+        notes.append(CLOSED_SOURCE)
+    return notes if case.live else []
 
 
 def _computes(case: Case) -> bool:
@@ -104,7 +124,8 @@ def _on_application(case: Case) -> Iterator[str]:
     figures = case.figures
     if case.is_paced:
         # That is a word on the whole command, which any cause would contradict.
-        if not (case.causes or case.copy or (case.live and case.live.failures)):
+        is_failing = case.live and case.live.failures
+        if not (case.causes or case.copy or is_failing or _on_delivery(case)):
             yield (
                 "Nothing needs to change for a live source. To encode a file at full speed, "
                 "take away the pacing (ffmpeg: -re)."
