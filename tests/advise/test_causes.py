@@ -62,6 +62,7 @@ def names(found):
         ("live_source_late", "off_the_air", "not there at first", ""),
         ("playlist_with_dead_air", "off_the_air", "off the air for 4.16 s", ""),
         ("unread_stderr", "stuck", "killed or gave up, while ffmpeg is writing to stderr", ""),
+        ("unread_stderr_static", "stuck", "hung for 3.", ""),
         ("input_never_closed", "stuck", "close its input after", ""),
         ("camera_goes_silent", "stuck", "reading a socket", ""),
         ("output_never_read", "stuck", "to python3, which is writing to a pipe to ffmpeg", ""),
@@ -111,6 +112,11 @@ def test_a_long_start_that_is_no_analysis_is_still_told(slicetime):
 def test_no_more_is_put_down_to_analysis_than_was_allowed(command):
     found = command("live_with_a_late_logo", "500k", "2M")
     assert found["summary"].startswith("2.0 s pass before the first picture, while ffmpeg analyses")
+
+
+def test_a_sampled_hang_is_not_also_a_slow_output(command):
+    (remedy,) = command("unread_stderr_static")["remedies"]
+    assert "stderr while it runs" in remedy["change"]
 
 
 def test_a_late_cut_on_a_busy_machine_is_no_live_input(command):

@@ -106,11 +106,11 @@ def test_a_goal_out_of_reach_names_the_slow_filter(tune):
 
 @pytest.mark.long
 def test_the_filters_of_a_complex_graph_are_timed_too(tune):
-    graph = "[0:v]split[a][b];[b]nlmeans=r=7[c];[a][c]hstack,fade=in:0:5[v];[0:a]volume=2[s]"
+    graph = "[0:v]split[a][b];[b]nlmeans=r=15[c];[a][c]hstack,fade=in:0:5[v];[0:a]volume=2[s]"
     command = f"ffmpeg -ss 1 -i in.mkv -lavfi {graph} -map [v] -map [s] -t 2.8 out.mp4"
     found = tune("--max-bits 5 --json", command).json
     slowest = max(found["filters"], key=lambda each: each["share"])
-    assert (slowest["filter"], found["frames"]) == ("nlmeans=r=7", 70)
+    assert (slowest["filter"], found["frames"]) == ("nlmeans=r=15", 70)
     shares = [*found["shares"].values(), *(each["share"] for each in found["filters"])]
     assert sum(shares) == pytest.approx(1, abs=0.1)
     assert chosen(found)["bits"] <= 0.05

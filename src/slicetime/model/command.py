@@ -41,6 +41,8 @@ PAUSED = "paused"
 # What a cause can explain. The last three are parts of the encoding: x264's wait for pictures, its
 # own work, and its wait for a CPU.
 TIMES = (*(kind for kind in STRETCHES if kind != "encoding"), "application", "encoder", "cpu")
+# To be killed takes a process up to this much CPU time, which is no encoding.
+EXIT_US = 50_000
 # The status of `timeout`. From 129 on, a status is a signal's, or ffmpeg's after one.
 TIMED_OUT = 124
 STOPPED = (TIMED_OUT, 128 + signal.SIGINT, 128 + signal.SIGTERM, 255)
@@ -142,9 +144,11 @@ class Command:
         if not run.pipeline.work:
             if (opened_us := run.settings.get("opened_us", "")).isdecimal():
                 start_us = max(self.start_us, min(start_us, int(opened_us)))
-            own = (
+            own = [
                 t for t in self._during(start_us, end_us) if str(t.pid) == run.settings.get("pid")
-            )
+            ]
+            if own[1:] and not own[-2].cpu_us and own[-1].cpu_us <= EXIT_US:
+                own.pop()
             end_us = min(end_us, max((tick.to_us for tick in own if tick.cpu_us), default=end_us))
         return start_us, max(start_us, end_us)
 

@@ -38,12 +38,14 @@ READS_THE_NETWORK = replace(ANY_COMMAND, inputs=TIMEOUTS, several_inputs=False)
 def stuck(command: Command, runs: Sequence[Run]) -> Cause | None:
     run = max(runs, key=lambda each: command.span_of(each)[1])
     start_us, end_us = command.pause_after(run)
-    explains = "after_last_frame"
+    # A sampled run goes on through the hang, as a wait for its application.
+    is_within = run.start_us + run.wall_us > (start_us + end_us) // 2
+    explains = ("after_last_frame", "application") if is_within else ("after_last_frame",)
     if command.was_killed and end_us - start_us < LEAST_US and run.pipeline.work:
         # The signal may have woken it, to flush the encoder.
         last = stalls_of(run).filter(pl.col("end_us") > start_us - LEAST_US).tail(1)
         if last.height:
-            start_us, end_us, explains = last["start_us"][0], last["end_us"][0], "application"
+            start_us, end_us, explains = last["start_us"][0], last["end_us"][0], ("application",)
     # The first part may share a reading with the encoding before it.
     settled_us = (start_us + end_us) // 2
     process = command.process_of(run, settled_us, end_us)
@@ -73,7 +75,7 @@ def stuck(command: Command, runs: Sequence[Run]) -> Cause | None:
         remedy=remedy,
         time_us=end_us - start_us,
         saves="nothing",
-        explains=(explains,),
+        explains=explains,
     )
 
 
