@@ -84,11 +84,12 @@ def test_each_job_of_a_busy_service_gets_its_own_reason(slicetime):
     assert {Path(job["path"]).name.removesuffix(".log.xz"): job["culprit"] for job in jobs} == {
         "looped_still_at_its_frame_rate": "looped still",
         "looped_still_sampled": "the png decoder",
+        "one_sample_in_the_muxer": "the h264 decoder and more",
         "paced": "a live or paced input",
         "plain": "x264 itself",
         "several_filters": "yadif, the aac encoder and more",
         "slow_input": "a slow input",
-        "slow_output": "a blocked output",
+        "slow_output": "blocked output",
     }
 
 

@@ -23,6 +23,8 @@ from slicetime.x264.steady import steady_span
 
 # Work outside x264 is a job's culprit from this share of the CPU time, or of x264's waiting.
 LARGE_SHARE = 0.3
+# A stray sample in a short job does not prove this share.
+LEAST_PROVED = 0.05
 UNKNOWN, NOT_ENCODING = "not known", "time without encoding"
 WAITS = {"read": "a slow input", "write": "blocked output"}
 
@@ -159,14 +161,19 @@ def _culprit(diagnosis: Diagnosis, uses: Sequence[Use]) -> str:
         # The time of x264's threads is counted, so it needs no samples.
         uses = [use for use in uses if use.is_x264 and use.share >= 0.5]
     outside, all_us = Counter[str](), sum(use.cpu_us for use in uses)
+    proved = set()
     for use in uses:
         if not use.is_x264 and use.kind != "unknown":
-            outside[use.words.replace(use.name, use.plain_name)] += use.cpu_us
+            words = use.words.replace(use.name, use.plain_name)
+            outside[words] += use.cpu_us
+            if use.share_low >= LEAST_PROVED:
+                proved.add(words)
     largest = outside.most_common(2)
     if largest and largest[0][1] >= LARGE_SHARE * all_us:
         return largest[0][0]
     if 2 * outside.total() > all_us:
-        return listed([*(words for words, _ in largest), "more"])
+        names = [words for words, _ in largest if words in proved]
+        return listed([*names, "more"]) if names else "work outside x264"
     awaited = "waiting for pictures" if part == "other" else PARTS[part]
     x264_share = sum(use.share for use in uses if use.is_x264)
     if x264_share >= 0.5 and diagnosis.shares.get("application", 1) < LARGE_SHARE:
