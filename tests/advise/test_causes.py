@@ -119,6 +119,14 @@ def test_a_sampled_hang_is_not_also_a_slow_output(command):
     assert "stderr while it runs" in remedy["change"]
 
 
+def test_one_encodes_hang_is_not_the_reason_for_another(slicetime):
+    first, second = slicetime("diagnose", "--json", trace("slow_filter_then_static_hang")).json[
+        "runs"
+    ]
+    assert first["summary"].startswith("nlmeans takes")
+    assert second["summary"].startswith("it hung for 8.5 s")
+
+
 def test_a_late_cut_on_a_busy_machine_is_no_live_input(command):
     assert names(command("cut_seeks_late", r"0000 samples", "000 samples")) == ["late_seek"]
 

@@ -76,6 +76,8 @@ def stuck(command: Command, runs: Sequence[Run]) -> Cause | None:
         time_us=end_us - start_us,
         saves="nothing",
         explains=explains,
+        # The other runs' waits have their own reasons.
+        run=run if "application" in explains else None,
     )
 
 
