@@ -111,7 +111,11 @@ def test_a_long_start_that_is_no_analysis_is_still_told(slicetime):
 
 def test_no_more_is_put_down_to_analysis_than_was_allowed(command):
     found = command("live_with_a_late_logo", "500k", "2M")
-    assert found["summary"].startswith("2.0 s pass before the first picture, while ffmpeg analyses")
+    assert re.fullmatch("2.0 s pass .*, while ffmpeg analyses its live input", found["summary"])
+
+
+def test_unlimited_analysis_is_not_blamed_alone_beside_another_input(command):
+    assert "and opens the others" in command("live_with_a_late_logo", "500k", "0")["summary"]
 
 
 def test_a_sampled_hang_is_not_also_a_slow_output(command):

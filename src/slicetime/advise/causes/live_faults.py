@@ -41,10 +41,12 @@ def input_analysis(scene: Scene) -> Cause | None:
     is_all_burst = ahead_us > 0.7 * len(times_us) * 1e6 / fps
     waited_us = end_us - start_us if is_all_burst or 2 * ahead_us > end_us - start_us else ahead_us
     waited_us = min(waited_us, given.most_analysed_us)
+    doing = "analyses its live input"
+    if given.ffmpeg.inputs[1:] and waited_us < given.most_analysed_us:
+        doing += " and opens the others, which cannot be timed apart"
     return Cause(
         name="input_analysis",
-        summary=f"{waited_us / 1e6:.1f} s pass before the first picture, while ffmpeg analyses "
-        "its live input",
+        summary=f"{waited_us / 1e6:.1f} s pass before the first picture, while ffmpeg {doing}",
         # Whether every track shows itself sooner depends on the stream, and not on the command.
         remedy=Remedy(
             change="Analyse less of it, with a smaller -analyzeduration before that -i",
