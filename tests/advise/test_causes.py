@@ -124,9 +124,8 @@ def test_a_sampled_hang_is_not_also_a_slow_output(command):
 
 
 def test_one_encodes_hang_is_not_the_reason_for_another(slicetime):
-    first, second = slicetime("diagnose", "--json", trace("slow_filter_then_static_hang")).json[
-        "runs"
-    ]
+    path = trace("slow_filter_then_static_hang")
+    first, second = slicetime("diagnose", "--json", path).json["runs"]
     assert first["summary"].startswith("nlmeans takes")
     assert second["summary"].startswith("it hung for 8.5 s")
 

@@ -87,9 +87,15 @@ def account_of(results: Results) -> Account | None:
         return None
     causes, shares = _merged(notable_causes(origin), command), shares_of(command)
     idle = max((kind for kind in shares if kind != "encoding"), key=lambda kind: shares[kind].us)
-    savings = _savings(results, command, causes, idle, shares[idle])
-    is_steady = _is_steady(command)
+    is_steady = 2 * steady_share(command) * shares["encoding"].us > command.wall_us
     unexplained_us = _unexplained_us(causes, idle, shares[idle], command)
+
+    savings = _savings(results, command, causes)
+    if unexplained_us:
+        change = f"Shorten the time {STRETCHES[idle]}, in which {shares[idle].activity}"
+        rank = MINOR if is_steady else SYMPTOM
+        savings.append(_Saving(Remedy(change=change), shares[idle].us, "at_most", rank))
+    savings.sort(key=lambda each: (each.rank, -each.us * (each.rank != AS_LISTED)))
 
     finding = None
     major = [cause for cause in causes if not _is_minor(cause, results, command)]
@@ -145,33 +151,20 @@ def adds_news(diagnosis: Diagnosis, account: Account) -> bool:
     return bool(diagnosis.failures) or left_us >= LARGE_SHARE * account.command.wall_us
 
 
-def _is_steady(command: Command) -> bool:
-    """Whether most of its time is steady encoding."""
-    encoding_us = sum(end - start for kind, start, end in command.stretches if kind == "encoding")
-    return 2 * steady_share(command) * encoding_us > command.wall_us
-
-
 def _bottleneck(results: Results) -> str:
     run, diagnosis = main_result(results)
     which = f" of run {run.number}" if len(origin_of(run).runs) > 1 else ""
     return f"the bottleneck{which} is {diagnosis.bottleneck} ({diagnosis.summary})"
 
 
-def _savings(
-    results: Results, command: Command, causes: Sequence[Cause], idle: str, portion: Portion
-) -> list[_Saving]:
-    """Best first. `idle` is the kind of stretch without encoding that has the largest `portion`."""
+def _savings(results: Results, command: Command, causes: Sequence[Cause]) -> list[_Saving]:
     savings = [
         _Saving(c.remedy, c.time_us, c.saves, MINOR if _is_minor(c, results, command) else CAUSE)
         for c in causes
     ]
     taken = {subject_of(each.remedy) for each in causes}
     savings += (s for s in _savings_in_runs(results, command) if subject_of(s.remedy) not in taken)
-    if _unexplained_us(causes, idle, portion, command):
-        change = f"Shorten the time {STRETCHES[idle]}, in which {portion.activity}"
-        rank = MINOR if _is_steady(command) else SYMPTOM
-        savings.append(_Saving(Remedy(change=change), portion.us, "at_most", rank))
-    return sorted(savings, key=lambda each: (each.rank, -each.us * (each.rank != AS_LISTED)))
+    return savings
 
 
 def _is_minor(cause: Cause, results: Results, command: Command) -> bool:

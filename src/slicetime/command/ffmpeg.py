@@ -300,6 +300,14 @@ def seconds_in(time: str | None) -> float | None:
     return -seconds if sign else seconds
 
 
+def number_in(text: str | None, unit: float = 1) -> float | None:
+    """Such as `500000`, `500k` or `0.5M`."""
+    if not (found := re.fullmatch(r"(\d+(?:\.\d*)?)([kKMG]?)", text or "")):
+        return None
+    scale = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}[found[2]]
+    return float(found[1]) * (scale / unit)
+
+
 def _hides_params(option: Option) -> bool:
     if option.name not in ("x264-params", *PRESET_FILES) or not option.may_reach_video:
         return False
@@ -318,6 +326,5 @@ def _flags(own: File) -> dict[str, str]:
 
 
 def _kilobits(rate: str) -> str:
-    found = re.fullmatch(r"(\d+(?:\.\d*)?)([kKMG]?)", rate)
-    scale = {"": 1e-3, "M": 1e3, "G": 1e6}
-    return str(int(float(found[1]) * scale.get(found[2], 1))) if found else rate
+    kilobits = number_in(rate, unit=1e3)
+    return rate if kilobits is None else str(int(kilobits))

@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from slicetime.command.encoder import Encoder
-from slicetime.command.ffmpeg import GRAPHS, Ffmpeg, File, seconds_in
+from slicetime.command.ffmpeg import GRAPHS, Ffmpeg, File, number_in, seconds_in
 from slicetime.command.outline import HIDDEN, plain_params
 
 # Between the words of an outline, none of which can hold it.
@@ -120,7 +120,7 @@ class Given:
         """Of its live inputs, which ffmpeg opens in turn, or of all if none shows that it is."""
         inputs = list(filter(_is_live, self.ffmpeg.inputs)) or self.ffmpeg.inputs
         # 0 leaves the choice to ffmpeg.
-        return sum(_number(file.value("analyzeduration") or "0") or math.inf for file in inputs)
+        return sum(number_in(file.value("analyzeduration")) or math.inf for file in inputs)
 
     @property
     def reads_at_full_speed(self) -> bool:
@@ -182,12 +182,6 @@ def parted(settings: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]
 
 def _is_live(source: File) -> bool:
     return source.protocol in STREAMING or source.name == "/dev/video" or source.format in DEVICES
-
-
-def _number(text: str) -> float:
-    """With one of ffmpeg's suffixes, or none. 0 if it is no number."""
-    found = re.fullmatch(r"(\d+\.?\d*)([kKM]?)", text)
-    return float(found[1]) * {"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[found[2]] if found else 0
 
 
 def _least_s(times: Iterable[str]) -> float:
